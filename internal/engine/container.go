@@ -35,14 +35,28 @@ type Container struct {
 	Root, Network bool
 	CPUs          float64
 	MemoryMB      int
-	Volumes       map[string]string // by their name in guest.ToolsDir
+	// Tools are host folders, by their name in guest.ToolsDir. One is the guest's:
+	// no image holds it, so that none changes with the guest's version.
+	Tools map[string]string
 
-	writable bool   // the volumes are
-	guestDir string // holds the guest, which the image lacks
+	volumes  map[string]string // by their name in guest.ToolsDir
+	writable bool              // the volumes are
+	guestDir string            // copied in, where no volume holds the guest yet
 }
 
 // Start starts a container whose first process is the guest.
 func (d *Docker) Start(ctx context.Context, c Container) (*Box, error) {
+	c.volumes = map[string]string{}
+	for name, dir := range c.Tools {
+		var err error
+		if c.volumes[name], err = d.volume(ctx, c, dir); err != nil {
+			return nil, err
+		}
+	}
+	return d.start(ctx, c)
+}
+
+func (d *Docker) start(ctx context.Context, c Container) (*Box, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -105,7 +119,7 @@ func (d *Docker) describe(c Container) client.ContainerCreateOptions {
 	if !c.Network {
 		host.NetworkMode, host.ExtraHosts = "none", []string{"dev:127.0.0.1"}
 	}
-	for name, volume := range c.Volumes {
+	for name, volume := range c.volumes {
 		host.Mounts = append(host.Mounts, mount.Mount{
 			Type: mount.TypeVolume, Source: volume, Target: path.Join(guest.ToolsDir, name),
 			ReadOnly: !c.writable, VolumeOptions: &mount.VolumeOptions{NoCopy: true},

@@ -163,8 +163,8 @@ func (d *Docker) Derive(ctx context.Context, base Image, key string, start func(
 	return image, err
 }
 
-// Fit returns base with the guest from guestDir in it, and with a home and a
-// working folder that belong to the user.
+// Fit returns base with a home and a working folder that belong to the user.
+// The guest in guestDir does the work, and leaves no trace of its version.
 func (d *Docker) Fit(ctx context.Context, base Image, guestDir, workdir string, root bool) (Image, error) {
 	if base.Home != "" && base.Workdir == workdir && base.Root == root {
 		return base, nil
@@ -177,8 +177,10 @@ func (d *Docker) Fit(ctx context.Context, base Image, guestDir, workdir string, 
 		base.Home = home
 	}
 	base.Workdir, base.Root = workdir, root
-	return d.Derive(ctx, base, cache.Key(filepath.Base(guestDir), base.Home, workdir, fmt.Sprint(uid)),
-		func() (*Box, error) { return d.Start(ctx, Container{Image: base.Ref, Root: true, guestDir: guestDir}) },
+	return d.Derive(ctx, base, cache.Key("fit 1", base.Home, workdir, fmt.Sprint(uid)),
+		func() (*Box, error) {
+			return d.Start(ctx, Container{Image: base.Ref, Root: true, Tools: map[string]string{guest.ToolName: guestDir}})
+		},
 		func(box *Box) error {
 			_, err := box.Call(ctx, guest.Request{Op: guest.OpOwn, Paths: []string{base.Home, workdir, IDEHome}, UID: uid}, nil)
 			return err

@@ -21,9 +21,9 @@ import (
 // for a name and nonce is made last, and so proves that the volume is full.
 const nonceLabel = "agenteval.nonce"
 
-// Volume returns a volume that holds a copy of the host's folder dir. If it has
-// to be filled, that is done in a container of image, which holds the guest.
-func (d *Docker) Volume(ctx context.Context, image Image, dir string) (string, error) {
+// volume returns a volume that holds a copy of the host's folder dir. If it has
+// to be filled, that is done with the image and the guest of c.
+func (d *Docker) volume(ctx context.Context, c Container, dir string) (string, error) {
 	scope, err := scope()
 	if err != nil {
 		return "", err
@@ -50,7 +50,7 @@ func (d *Docker) Volume(ctx context.Context, image Image, dir string) (string, e
 		}
 		nonce = current
 		_, err = cache.Dir(ctx, "volume", cache.Key(d.id, name, nonce), func(entry string) error {
-			size, err := d.fillVolume(ctx, image, name, dir)
+			size, err := d.fillVolume(ctx, c, name, dir)
 			if err != nil {
 				return fmt.Errorf("copying %s to the engine: %w", dir, err)
 			}
@@ -86,8 +86,10 @@ func (d *Docker) ensureVolume(ctx context.Context, name, scope string) (nonce st
 	return "", errors.New("the engine does not keep a volume's labels")
 }
 
-func (d *Docker) fillVolume(ctx context.Context, image Image, name, dir string) (int64, error) {
-	box, err := d.Start(ctx, Container{Image: image.Ref, Root: true, Volumes: map[string]string{"new": name}, writable: true})
+func (d *Docker) fillVolume(ctx context.Context, c Container, name, dir string) (int64, error) {
+	box, err := d.start(ctx, Container{
+		Image: c.Image, Root: true, volumes: map[string]string{"new": name}, writable: true, guestDir: c.Tools[guest.ToolName],
+	})
 	if err != nil {
 		return 0, err
 	}
