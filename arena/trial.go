@@ -15,6 +15,7 @@ import (
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
 	"github.com/agenteval/agenteval/internal/grading"
+	"github.com/agenteval/agenteval/internal/limit"
 	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/roster"
 )
@@ -162,7 +163,7 @@ func (b *bout) playProgram(ctx context.Context) error {
 		verdict = errors.Join(roster.Finding(b.Check(ctx, attempt)), verdict)
 	}
 	if verdict != nil && attempt.Limit != "" {
-		return fmt.Errorf("%w (the agent ran out of %s)", verdict, attempt.Limit)
+		return fmt.Errorf("%w (the agent %s)", verdict, limit.Describe(attempt.Limit))
 	}
 	return verdict
 }

@@ -109,7 +109,7 @@ func (e *execution) attempt(ctx context.Context, trial *Trial) (report.Result, e
 	if e.plan.Timeout == 0 {
 		return guarded(ctx, trial, e.plan.Run)
 	}
-	late := Mark(report.Fail, fmt.Errorf("ran past its time limit of %v", e.plan.Timeout))
+	late := Mark(report.Fail, lateError(e.plan.Timeout))
 	deadline := time.Now().Add(e.plan.Timeout)
 	ctx, cancel := context.WithDeadlineCause(ctx, deadline, late)
 	defer cancel()

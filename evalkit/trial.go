@@ -36,6 +36,8 @@ type Trial struct {
 	files     []*evidenceFile
 	cleanups  []func()
 	fault     error
+	limit     string
+	lost      time.Duration
 	began     time.Time
 	stopper   bool
 	over      bool
@@ -194,6 +196,7 @@ func (t *Trial) end(row *report.Trial, result report.Result, err error) {
 		detail.Rationale = rationale
 		result.Detail = &detail
 	}
+	t.applyLimit(&result, err, ended.Sub(t.began))
 	if fault := cmp.Or(t.fault, checkResult(&result)); fault != nil {
 		result.Outcome, result.Reason = report.Error, fault.Error()
 	}

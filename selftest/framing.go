@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/fixtures/agent"
+	"github.com/agenteval/agenteval/internal/limit"
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
@@ -51,7 +52,7 @@ func response(r *agent.Result) string {
 		text.WriteString("\n")
 	}
 	if r.Limit != "" {
-		fmt.Fprintf(&text, "The assistant ran out of %s before it finished.\n\n", r.Limit)
+		fmt.Fprintf(&text, "The assistant %s before it finished.\n\n", limit.Describe(r.Limit))
 	}
 	return text.String() + "The assistant's answer:\n" + redact.String(r.Answer)
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -92,6 +93,7 @@ func (r *Report) variantGrid() grid {
 	column("rate (95% interval)", true, (*Summary).rateText)
 	column("invalid", false, func(s *Summary) string { return strconv.Itoa(s.Counts.Invalid) })
 	column("errors", false, func(s *Summary) string { return strconv.Itoa(s.Counts.Error) })
+	column("limits reached", false, (*Summary).limitsText)
 	column("pass@k, pass^k", false, func(s *Summary) string {
 		if s.K == 0 {
 			return unknown
@@ -118,6 +120,14 @@ func (r *Report) variantGrid() grid {
 	total(metricToolCalls, false, func(s *Summary) Measure { return s.ToolCalls })
 	total(metricMCPCalls, false, func(s *Summary) Measure { return s.MCPCalls })
 	return g
+}
+
+func (s *Summary) limitsText() string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(s.Limits)) {
+		parts = append(parts, fmt.Sprintf("%s: %d", name, s.Limits[name]))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "0")
 }
 
 func (s *Summary) rateText() string {

@@ -11,6 +11,8 @@ type Summary struct {
 	Variant
 	Counts Counts `json:"counts"`
 	Cases  int    `json:"cases"` // with a trial that passed or failed
+	// Limits counts the passes and fails that ran into each limit.
+	Limits map[string]int `json:"limits,omitempty"`
 
 	// Rate is passes over passes and fails. Low and High are its 95% Wilson
 	// interval, in which the repeats of a case count as one observation.
@@ -91,11 +93,17 @@ func (tab *table) summarize(v Variant) Summary {
 	for _, t := range trials {
 		s.Counts.add(t.Outcome)
 		byCase[t.row].add(t.Outcome)
+		if name := t.limit(); name != "" {
+			if s.Limits == nil {
+				s.Limits = map[string]int{}
+			}
+			s.Limits[name]++
+		}
 	}
 	s.setRates(byCase)
 	for _, name := range tab.scores {
 		sum, n := 0.0, 0
-		for _, values := range tab.values(scoreReader(name), v) {
+		for _, values := range tab.values(tab.scoreReader(name), v) {
 			if len(values) > 0 {
 				sum += mean(values)
 				n++

@@ -27,7 +27,8 @@ type table struct {
 	rows     map[string]int // by case ID
 	variants []Variant
 	trials   map[Variant][]placed
-	scores   []string // sorted
+	scores   []string           // sorted
+	lowest   map[string]float64 // by score
 
 	agentTime bool // time means the agent's own, not the whole trial's
 	judgeTime bool // time says something about the subject, not about the harness
@@ -41,7 +42,7 @@ type placed struct {
 func newTable(r *Report) *table {
 	tab := &table{rows: make(map[string]int, len(r.Cases)), trials: map[Variant][]placed{}}
 	tab.ids = make([]string, 0, len(r.Cases))
-	scores := map[string]bool{}
+	tab.lowest = map[string]float64{}
 	for i := range r.Cases {
 		t := &r.Cases[i]
 		row, ok := tab.rows[t.ID]
@@ -58,17 +59,27 @@ func newTable(r *Report) *table {
 			column = slices.Grow(column, len(column)) // append alone grows large slices slowly
 		}
 		tab.trials[t.Variant] = append(column, placed{t, row})
-		for name := range t.Scores {
-			scores[name] = true
+		for name, score := range t.Scores {
+			if lowest, ok := tab.lowest[name]; !ok || score < lowest {
+				tab.lowest[name] = score
+			}
 		}
 		tab.agentTime = tab.agentTime || t.Detail != nil && t.Detail.AgentSeconds.Known
 	}
-	tab.scores = slices.Sorted(maps.Keys(scores))
+	tab.scores = slices.Sorted(maps.Keys(tab.lowest))
 	tab.judgeTime = r.online() || r.ModelMode == "" && tab.agentTime
 	return tab
 }
 
 func (t *Trial) valid() bool { return t.Outcome == Pass || t.Outcome == Fail }
+
+// limit names the limit that a valid trial ran into, if any.
+func (t *Trial) limit() string {
+	if t.Detail == nil || !t.valid() {
+		return ""
+	}
+	return t.Detail.Limit
+}
 
 // metrics lists what can be compared.
 func (tab *table) metrics() []string {
@@ -108,11 +119,17 @@ func (tab *table) reader(metric string) reader {
 	case metricMCPCalls:
 		return detailReader(func(d *Detail) Measure { return d.MCPCalls })
 	}
-	return scoreReader(strings.TrimPrefix(metric, scorePrefix))
+	return tab.scoreReader(strings.TrimPrefix(metric, scorePrefix))
 }
 
-func scoreReader(name string) reader {
+// scoreReader gives the lowest score of any trial to one that a limit ended
+// before it was scored, or a variant would gain by losing its hard cases.
+func (tab *table) scoreReader(name string) reader {
 	return func(t *Trial) Measure {
+		if t.Outcome == Fail && t.limit() != "" && len(t.Scores) == 0 {
+			lowest, ok := tab.lowest[name]
+			return Measure{lowest, ok}
+		}
 		v, ok := t.Scores[name]
 		return Measure{v, ok}
 	}

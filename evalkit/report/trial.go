@@ -73,7 +73,8 @@ func (u Usage) Tokens() int { return u.Input + u.CacheRead + u.CacheWrite + u.Ou
 // it did. Long texts are cut; the evidence files hold them whole.
 type Detail struct {
 	AgentSeconds Measure `json:"agentSeconds,omitzero"`
-	// Limit names the limit that the agent ran into, such as "time" or "turns".
+	// Limit names the limit that the subject ran into, such as "time", "turns",
+	// "context", "output tokens", "refusal" or "malformed call".
 	Limit string `json:"limit,omitempty"`
 	// Answer is the agent's last word, and Claim what that says of the task:
 	// "fixed", "not fixed" or empty. Neither decides an arena trial.

@@ -63,7 +63,7 @@ function expenses(t, d) {
     u && (known(u.cost) ? "$" + brief(u.cost) : "cost not measured"),
     known(d.toolCalls) && `tool calls ${d.toolCalls}`,
     known(d.mcpCalls) && `MCP calls ${d.mcpCalls}`,
-    d.limit && `reached its limit on ${d.limit}`,
+    d.limit && `limit reached: ${d.limit}`,
     t.reusedFrom && `reused from ${t.reusedFrom}`,
   ].filter(Boolean).join(" · ");
 }
