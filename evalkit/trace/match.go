@@ -106,7 +106,7 @@ var errNoTrace = errors.New("there is no trace, so nothing is known of the agent
 // Called returns an error unless some call matches m.
 func (t *Trace) Called(m Match) error { return t.InOrder(m) }
 
-// NeverCalled returns an error if some call matches m.
+// NeverCalled returns an error if some call matches m, or if one that was cut might.
 func (t *Trace) NeverCalled(m Match) error {
 	if t == nil {
 		return errNoTrace
@@ -116,6 +116,9 @@ func (t *Trace) NeverCalled(m Match) error {
 	}
 	if i := slices.IndexFunc(t.Calls, m.Matches); i >= 0 {
 		return fmt.Errorf("no call may match %v, but call %d does: %v", m, i+1, t.Calls[i])
+	}
+	if t.hides(m) {
+		return fmt.Errorf("no call may match %v, and one might: the events were too many to hold, so the trace leaves out %v", m, t.Cut)
 	}
 	return nil
 }

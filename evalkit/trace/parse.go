@@ -23,7 +23,10 @@ var ErrUnknownFormat = errors.New("no Claude Code, Codex or Gemini CLI events")
 //
 // Lines may be of any length. Malformed ones are counted and unknown events are
 // ignored. If r fails, Parse returns the error with the trace so far, if any.
-func Parse(r io.Reader) (*Trace, error) {
+func Parse(r io.Reader) (*Trace, error) { return parse(r, nil) }
+
+// parse keeps all of the stream if bd is nil.
+func parse(r io.Reader, bd *bound) (*Trace, error) {
 	var (
 		b      = &builder{pending: map[string]int{}}
 		lines  = lineReader{r: bufio.NewReaderSize(textfile.NewReader(r), 64<<10)}
@@ -34,7 +37,14 @@ func Parse(r io.Reader) (*Trace, error) {
 	)
 	for err == nil {
 		var line []byte
-		if line, err = lines.next(); len(line) == 0 {
+		if bd == nil {
+			line, err = lines.next()
+		} else {
+			bd.trim(b, cli)
+			line, err = bd.next(lines.r)
+			b.Cut = bd.cut
+		}
+		if len(line) == 0 {
 			continue
 		}
 		event, ok := index.Scan(line)

@@ -70,6 +70,8 @@ type Trace struct {
 
 	// Malformed counts the lines that are neither blank nor a JSON object.
 	Malformed int
+	// Cut says what was left out of a stream that was too large to hold.
+	Cut Cut `json:",omitzero"`
 }
 
 // A Call is one use of a tool, paired with its result.

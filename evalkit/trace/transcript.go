@@ -51,6 +51,9 @@ func (t *Trace) Transcript() string {
 		fmt.Fprintf(&b, "== tokens: %s%d input, %d cache read, %d cache write, %d output\n",
 			bound, u.Input, u.CacheRead, u.CacheWrite, u.Output)
 	}
+	if t.Cut != (Cut{}) {
+		fmt.Fprintf(&b, "== left out: %v\n", t.Cut)
+	}
 	if t.Malformed > 0 {
 		fmt.Fprintf(&b, "== malformed lines: %d\n", t.Malformed)
 	}

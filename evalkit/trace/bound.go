@@ -1,0 +1,291 @@
+package trace
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	boundEvent  = 8 << 20   // a longer event has its strings shortened
+	boundString = 128 << 10 // to this
+	boundTrace  = 16 << 20  // a larger trace has its texts shortened
+	boundText   = 1 << 10   // to this
+	boundStep   = 1 << 20   // how much is read between two looks at the size
+	itemSize    = 256       // what a call or a message takes besides its texts
+
+	cutMark = " bytes left out]"
+)
+
+// A Cut says what [ParseBounded] left out of a trace.
+type Cut struct {
+	// Texts is set when long inputs, outputs or messages were shortened. Each
+	// has "[N bytes left out]" at the place.
+	Texts    bool
+	Messages int
+	// Calls counts the calls left out. Every tool that was used still has one.
+	Calls int
+	// Events counts those of which nothing is known, not even the tool.
+	Events int
+}
+
+// String lists what was left out. It is empty if nothing was.
+func (c Cut) String() string {
+	var parts []string
+	if c.Texts {
+		parts = append(parts, "parts of long texts")
+	}
+	for i, n := range []int{c.Messages, c.Calls, c.Events} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", []string{"messages", "calls", "whole events"}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// ParseBounded is [Parse] for a stream of any size, such as a running agent's.
+// It reads all of it, but keeps about 16 MiB. Beyond that it shortens long texts,
+// and then drops messages and calls from the middle, repeated calls first.
+// [Trace.Cut] says so, and what was cut never lets [Trace.NeverCalled] hold.
+func ParseBounded(r io.Reader) (*Trace, error) { return parse(r, &bound{}) }
+
+// A bound keeps a parse within its memory.
+type bound struct {
+	cut     Cut
+	long    []byte
+	pending int // bytes since the last look
+}
+
+// next is lineReader.next, with the strings of a long line shortened.
+func (bd *bound) next(r *bufio.Reader) ([]byte, error) {
+	line, err := r.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		bd.long = append(bd.long[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) && len(bd.long) <= boundEvent {
+			line, err = r.ReadSlice('\n')
+			bd.long = append(grow(bd.long, len(line)), line...)
+		}
+		if line = bd.long; len(line) > boundEvent {
+			line, err = bd.shorten(r, err)
+		}
+	}
+	bd.pending += len(line)
+	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))), err
+}
+
+// shorten reads the rest of the line that starts in bd.long.
+func (bd *bound) shorten(r *bufio.Reader, err error) ([]byte, error) {
+	isEvent := bytes.HasPrefix(bytes.TrimLeft(bd.long, "\uFEFF \t"), []byte("{"))
+	s := shortener{limit: boundString}
+	for part := bd.long; ; part, err = r.ReadSlice('\n') {
+		if isEvent && len(s.out) <= boundEvent {
+			s.write(part)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			break
+		}
+	}
+	switch {
+	case !isEvent:
+		return bd.long[:boundText], err // enough to count it as malformed
+	case len(s.out) > boundEvent:
+		bd.cut.Events++
+		return nil, err
+	}
+	bd.cut.Texts = true
+	return s.out, err
+}
+
+// A shortener copies JSON, cutting each string after about limit bytes.
+type shortener struct {
+	limit int
+	out   []byte
+
+	inString, escaped bool
+	digits            int // of a \u escape, still to come
+	kept, dropped     int
+}
+
+func (s *shortener) write(p []byte) {
+	for _, c := range p {
+		switch {
+		case !s.inString:
+			s.inString, s.kept, s.dropped = c == '"', 0, 0
+		case c == '"' && !s.escaped:
+			if s.inString = false; s.dropped > 0 {
+				s.out = fmt.Appendf(s.out, " [%d%s", s.dropped, cutMark)
+			}
+		default:
+			between := !s.escaped && s.digits == 0 && utf8.RuneStart(c)
+			if s.digits = max(s.digits-1, 0); s.escaped && c == 'u' {
+				s.digits = 4
+			}
+			s.escaped = c == '\\' && !s.escaped
+			if s.dropped > 0 || s.kept >= s.limit && between {
+				s.dropped++
+				continue
+			}
+			s.kept++
+		}
+		s.out = append(s.out, c)
+	}
+}
+
+// trim makes room in b when it has outgrown its bound.
+func (bd *bound) trim(b *builder, cli decoder) {
+	if bd.pending < boundStep {
+		return
+	}
+	bd.pending = 0
+	switch d := cli.(type) {
+	case *geminiDecoder:
+		if len(d.deltas) > boundEvent/2 {
+			d.flush()
+		}
+	case *claudeDecoder:
+		if len(d.messages) > boundTrace/itemSize {
+			var sum Usage
+			for u := range maps.Values(d.messages) {
+				sum = sum.plus(u)
+			}
+			d.messages = map[string]Usage{"": sum}
+		}
+	}
+	// Each step frees half, so that the next is far off.
+	if b.size() <= boundTrace {
+		return
+	}
+	for _, step := range []func(*builder){bd.shortenOutputs, bd.dropMessages, bd.shortenInputs, bd.dropCalls} {
+		if step(b); b.size() <= boundTrace/2 {
+			return
+		}
+	}
+}
+
+func (c *Call) size() int {
+	return itemSize + len(c.ID) + len(c.Parent) + len(c.Name) + len(c.Server) + len(c.Input) + len(c.Command) + len(c.Path) + len(c.Output)
+}
+
+func (m *Message) size() int { return itemSize + len(m.Text) + len(m.Parent) }
+
+func (b *builder) size() (n int) {
+	for i := range b.Calls {
+		n += b.Calls[i].size()
+	}
+	for i := range b.Messages {
+		n += b.Messages[i].size()
+	}
+	return n
+}
+
+// shortenText keeps both ends of a long text, in memory of their own.
+func (bd *bound) shortenText(text *string) {
+	if s := *text; len(s) > 2*boundText {
+		head, tail := s[:boundText/2], s[len(s)-boundText/2:]
+		*text = strings.ToValidUTF8(fmt.Sprintf("%s [%d%s %s", head, len(s)-boundText, cutMark, tail), "")
+		bd.cut.Texts = true
+	}
+}
+
+func (bd *bound) shortenOutputs(b *builder) {
+	for i := range b.Calls {
+		bd.shortenText(&b.Calls[i].Output)
+	}
+	for i := range b.Messages {
+		bd.shortenText(&b.Messages[i].Text)
+	}
+}
+
+func (bd *bound) dropMessages(b *builder) {
+	const keep = 250
+	if n := len(b.Messages) - 2*keep; n > 0 {
+		b.Messages = slices.Delete(b.Messages, keep, keep+n)
+		bd.cut.Messages += n
+	}
+}
+
+func (bd *bound) shortenInputs(b *builder) {
+	for i := range b.Calls {
+		c := &b.Calls[i]
+		bd.shortenText(&c.Command)
+		if len(c.Input) > 8*boundText {
+			s := shortener{limit: boundText}
+			if s.write(c.Input); len(s.out) > 8*boundText {
+				s.out = fmt.Appendf(nil, `{"value":"[%d%s"}`, len(c.Input), cutMark)
+			}
+			c.Input, bd.cut.Texts = s.out, true
+		}
+	}
+}
+
+// dropCalls keeps what tells most: each tool's first call, the latest calls, and
+// then, from the start, those that repeat no earlier one.
+func (bd *bound) dropCalls(b *builder) {
+	type tool struct{ kind, server, name string }
+	keep, room := make([]bool, len(b.Calls)), boundTrace/4
+	take := func(i int) bool {
+		if size := b.Calls[i].size(); !keep[i] && size <= room {
+			keep[i], room = true, room-size
+		}
+		return keep[i]
+	}
+	tools := map[tool]bool{}
+	for i, c := range b.Calls {
+		if t := (tool{c.Kind, c.Server, c.Name}); !tools[t] {
+			if tools[t] = true; !take(i) {
+				bd.cut.Events++
+			}
+		}
+	}
+	for i := max(0, len(b.Calls)-100); i < len(b.Calls); i++ {
+		take(i)
+	}
+	seed, seen := maphash.MakeSeed(), map[uint64]bool{}
+	for i, c := range b.Calls {
+		if sum := maphash.Comparable(seed, [...]string{c.Server, c.Name, string(c.Input), c.Status}); !seen[sum] {
+			seen[sum] = true
+			take(i)
+		}
+	}
+
+	place := make([]int, len(b.Calls)+1) // how many kept calls come before each
+	var calls []Call
+	for i, c := range b.Calls {
+		if keep[i] {
+			calls = append(calls, c)
+		}
+		place[i+1] = len(calls)
+	}
+	pending := map[string]int{}
+	for id, i := range b.pending {
+		if keep[i] {
+			pending[id] = place[i]
+		}
+	}
+	for i, m := range b.Messages {
+		b.Messages[i].After = place[m.After]
+	}
+	bd.cut.Calls += len(b.Calls) - len(calls)
+	b.Calls, b.pending = calls, pending
+}
+
+// hides reports whether what was cut from t could have matched m.
+func (t *Trace) hides(m Match) bool {
+	onInput, onOutput := m.Command != "" || len(m.Args) > 0 || m.Where != nil, m.Output != "" || m.Where != nil
+	if t.Cut == (Cut{}) || t.Cut.Events > 0 {
+		return t.Cut.Events > 0
+	}
+	tool := Match{Kind: m.Kind, Server: m.Server, Name: m.Name}
+	return slices.ContainsFunc(t.Calls, func(c Call) bool {
+		return tool.Matches(c) && (t.Cut.Calls > 0 ||
+			onInput && strings.Contains(c.Command+string(c.Input), cutMark) ||
+			onOutput && strings.Contains(c.Output, cutMark))
+	})
+}
