@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,7 +14,11 @@ import (
 	"unsafe"
 )
 
-const layoutVariable = "DEV_LAYOUT"
+const (
+	layoutVariable = "DEV_LAYOUT"
+	hostname       = "dev"
+	readyWord      = "ok"
+)
 
 // startJailed starts the server in namespaces of its own. When the system does
 // not allow that, it fails without having touched the stream.
@@ -31,7 +36,10 @@ func startJailed(layout Layout, root string) (*exec.Cmd, error) {
 	if !layout.Network {
 		flags |= syscall.CLONE_NEWNET
 	}
-	const capNetAdmin, capSysAdmin = 12, 21
+	if layout.View != nil {
+		flags |= syscall.CLONE_NEWPID | syscall.CLONE_NEWIPC
+	}
+	const capNetAdmin, capSysAdmin, capSysResource = 12, 21, 24
 	cmd := &exec.Cmd{
 		Path: filepath.Join(layout.Tools[ToolName], Name), Args: []string{Name, "jail"}, Dir: root,
 		Env:   []string{layoutVariable + "=" + string(text)},
@@ -41,7 +49,7 @@ func startJailed(layout Layout, root string) (*exec.Cmd, error) {
 			// Never root inside, where some agents refuse to work unattended.
 			UidMappings: []syscall.SysProcIDMap{{ContainerID: cmp.Or(os.Getuid(), 1000), HostID: os.Getuid(), Size: 1}},
 			GidMappings: []syscall.SysProcIDMap{{ContainerID: cmp.Or(os.Getgid(), 1000), HostID: os.Getgid(), Size: 1}},
-			AmbientCaps: []uintptr{capNetAdmin, capSysAdmin},
+			AmbientCaps: []uintptr{capNetAdmin, capSysAdmin, capSysResource},
 		},
 	}
 	// A user who is not root cannot write the maps of a child that is not dumpable.
@@ -50,16 +58,24 @@ func startJailed(layout Layout, root string) (*exec.Cmd, error) {
 	_ = prctl(syscall.PR_SET_DUMPABLE, 0)
 	_ = readyW.Close()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("user namespaces are denied: %w", cmp.Or(errors.Unwrap(err), err))
 	}
-	if word, _ := io.ReadAll(ready); len(word) == 0 {
-		return nil, errors.Join(errors.New("namespaces cannot be set up"), cmd.Wait())
+	if word, _ := io.ReadAll(ready); string(word) != readyWord {
+		return nil, fmt.Errorf("namespaces cannot be set up: %s (%w)", word, cmd.Wait())
 	}
 	return cmd, nil
 }
 
 // jail sets the new namespaces up, and becomes the server with no capabilities.
+// It tells its parent on descriptor 3 that it is ready, or why not.
 func jail() error {
+	ready := os.NewFile(3, "ready")
+	err := enterJail(ready)
+	_, _ = ready.WriteString(err.Error())
+	return err
+}
+
+func enterJail(ready *os.File) error {
 	runtime.LockOSThread() // capabilities belong to the thread that calls exec
 	var layout Layout
 	if err := json.Unmarshal([]byte(os.Getenv(layoutVariable)), &layout); err != nil {
@@ -73,12 +89,18 @@ func jail() error {
 		if err := loopbackUp(); err != nil {
 			return err
 		}
-		// With the network, the host's own name has to go on resolving.
-		if err := syscall.Sethostname([]byte("dev")); err != nil {
+	}
+	// With the host's network and /etc/hosts, its own name has to go on resolving.
+	if !layout.Network || layout.View != nil {
+		if err := syscall.Sethostname([]byte(hostname)); err != nil {
 			return err
 		}
 	}
-	info, err := mountAll(layout, root)
+	arrange := mountAll
+	if layout.View != nil {
+		arrange = seal
+	}
+	info, err := arrange(layout, root)
 	if err != nil {
 		return err
 	}
@@ -86,16 +108,15 @@ func jail() error {
 	if err := errors.Join(os.Chdir(info.Root), prctl(capAmbient, clearAll)); err != nil {
 		return err
 	}
-	ready := os.NewFile(3, "ready")
-	if _, err := ready.WriteString("ok"); err != nil {
+	if _, err := ready.WriteString(readyWord); err != nil {
 		return err
 	}
 	_ = ready.Close()
-	return syscall.Exec(programIn(info.Root), []string{Name, "serve"}, serverEnv(info))
+	return syscall.Exec(programIn(info.Root), []string{Name, "serve"}, serverEnv(layout, info))
 }
 
 func mountAll(layout Layout, root string) (Info, error) {
-	info := Info{Root: cmp.Or(emptyMountPoint(), root), HostRoot: root, Isolated: true}
+	info := Info{Root: cmp.Or(emptyMountPoint(), root), HostRoot: root}
 	bind := func(from, to string) error {
 		return syscall.Mount(from, to, "", syscall.MS_BIND|syscall.MS_REC, "")
 	}
@@ -136,9 +157,15 @@ func emptyMountPoint() string {
 	return ""
 }
 
-// setReadOnly calls mount_setattr on path and every mount below it.
+// setReadOnly changes the mount at path, and every mount below it.
 func setReadOnly(path string, on bool) error {
-	const sysMountSetattr, atRecursive, readOnly = 442, 0x8000, 1
+	const atRecursive = 0x8000
+	return mountSetattr(path, on, atRecursive)
+}
+
+// mountSetattr turns a mount read-only, or back. It needs Linux 5.12.
+func mountSetattr(path string, on bool, flags uintptr) error {
+	const sysMountSetattr, readOnly = 442, 1
 	var attr struct{ set, clear, _, _ uint64 }
 	if on {
 		attr.set = readOnly
@@ -149,7 +176,7 @@ func setReadOnly(path string, on bool) error {
 	if err != nil {
 		return err
 	}
-	_, _, errno := syscall.Syscall6(sysMountSetattr, 0, uintptr(unsafe.Pointer(name)), atRecursive, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	_, _, errno := syscall.Syscall6(sysMountSetattr, 0, uintptr(unsafe.Pointer(name)), flags, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return errno
 	}

@@ -65,7 +65,7 @@ type Info struct {
 	Env      []string // the image's
 	Root     string   // where a process sandbox sees its folder
 	HostRoot string   // where the host sees it
-	Isolated bool     // it has namespaces of its own
+	Denied   string   // why it has no namespaces of its own, if so
 	ReadOnly bool     // it cannot write to the host
 }
 
