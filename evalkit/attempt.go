@@ -110,8 +110,7 @@ func (e *execution) attempt(ctx context.Context, trial *Trial) (report.Result, e
 		return guarded(ctx, trial, e.plan.Run)
 	}
 	late := Mark(report.Fail, lateError(e.plan.Timeout))
-	deadline := time.Now().Add(e.plan.Timeout)
-	ctx, cancel := context.WithDeadlineCause(ctx, deadline, late)
+	ctx, cancel, deadline := trial.limitTime(ctx, e.plan.Timeout, late)
 	defer cancel()
 	var result report.Result
 	err := errGoexit
@@ -119,15 +118,20 @@ func (e *execution) attempt(ctx context.Context, trial *Trial) (report.Result, e
 	go func() {
 		defer close(done)
 		result, err = guarded(ctx, trial, e.plan.Run)
-		if !time.Now().Before(deadline) { // a socket may notice before ctx does
+		if !time.Now().Before(deadline()) { // a socket may notice before ctx does
 			err = late
 		}
 	}()
-	select {
-	case <-done:
-		return result, err
-	case <-time.After(time.Until(deadline.Add(abandonAfter))):
-		return report.Result{}, late
+	for {
+		wait := time.Until(deadline().Add(abandonAfter))
+		select {
+		case <-done:
+			return result, err
+		case <-time.After(wait):
+			if wait <= 0 {
+				return report.Result{}, late
+			}
+		}
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 // conclude completes the report from the trials that have ended, and writes it.
 func (e *execution) conclude() error {
 	e.concludeOnce.Do(func() {
+		e.adoptStrays()
+		e.recordAccounts()
 		e.mu.Lock()
 		e.concluded = true
 		spends, changes := maps.Clone(e.spend), maps.Clone(e.changes)
@@ -82,21 +84,6 @@ func (e *execution) setStatus() {
 		r.Status = report.Complete
 	}
 	r.StatusReason = redact.String(r.StatusReason)
-}
-
-func setSpend(r *report.Report, spends map[string]spend) {
-	var usd float64
-	var unpriced int
-	for _, run := range slices.Sorted(maps.Keys(spends)) {
-		r.OnlineModelCalls += spends[run].Calls
-		usd += spends[run].USD
-		unpriced += spends[run].Unpriced
-	}
-	if unpriced > 0 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the cost of %d model calls is unknown; the others cost $%.4f", unpriced, usd))
-	} else if r.OnlineModelCalls > 0 {
-		r.OnlineCost = report.Measured(usd)
-	}
 }
 
 // judge writes the report, and fails t for whatever no single trial answers for.

@@ -14,7 +14,6 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/stats"
-	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
@@ -78,6 +77,10 @@ type execution struct {
 	running, ended atomic.Int64
 	judged, shown  atomic.Bool // go test has the verdict, and the summary
 
+	paid         atomic.Bool // it has spent, in this run or a resumed one
+	refused      atomic.Bool // the budget has refused a call
+	refusedStray atomic.Bool // and that one was made outside any trial
+
 	evidence shelf
 
 	concludeOnce sync.Once
@@ -140,6 +143,7 @@ func (e *execution) open() (err error) {
 		e.warn(fmt.Sprintf("damaged lines passed over in the resumed journals: %d; the results or spend that they held are not counted", e.earlier.damaged))
 	}
 	e.spend = e.earlier.spend
+	e.paid.Store(len(e.spend) > 0)
 	e.changes = map[string]int{}
 	if err := os.Mkdir(e.dir, 0o777); err != nil {
 		return unwritable(err)
@@ -215,14 +219,6 @@ func (e *execution) runTrials(t *testing.T) {
 		workers.Go(work)
 	}
 	work()
-}
-
-func (e *execution) budgetSpent() bool {
-	return e.settings.BudgetUSD > 0 && e.run.spent() >= e.settings.BudgetUSD
-}
-
-func (e *execution) haltForBudget() {
-	e.halt(report.Partial, fmt.Errorf("the budget of $%g is spent; to go on, raise EVALKIT_BUDGET_USD, which covers earlier spend too, and set EVALKIT_RESUME=%s", e.settings.BudgetUSD, plain.ShellWord(e.run.dir)))
 }
 
 // halt records why some trials will not run.

@@ -26,7 +26,7 @@ func TestFormat1StaysReadable(t *testing.T) {
 			trial := evalkit.TrialFrom(ctx)
 			trial.UseModel("scripted", "model", "made-up")
 			trial.Warn("A sample of the file format. Its usage and spend are made up.")
-			trial.Spend(report.Usage{Input: 10, Output: 2, Requests: 1, Cost: report.Measured(0.25)}, true)
+			trial.Spend(evalkit.Charge{Usage: report.Usage{Input: 10, Output: 2, Requests: 1, Cost: report.Measured(0.25)}, Live: true})
 			trial.Score("length", float64(len(in)))
 			got, err := byName(ctx, in)
 			return got, errors.Join(err, trial.Save("input.txt", []byte(in)))

@@ -30,7 +30,7 @@ func TestGates(t *testing.T) {
 		// from passes the cases from that one on, for that many tokens.
 		from := func(name, first string, tokens int) evalkit.Variant[string, string] {
 			return evalkit.Variant[string, string]{Name: name, Subject: func(ctx context.Context, in string) (string, error) {
-				evalkit.TrialFrom(ctx).Spend(report.Usage{Output: tokens}, false)
+				evalkit.TrialFrom(ctx).Spend(evalkit.Charge{Usage: report.Usage{Output: tokens}})
 				if in < first {
 					return "", nil
 				}

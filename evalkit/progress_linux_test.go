@@ -35,7 +35,7 @@ func openTerminal(t *testing.T) (screen, device *os.File) {
 func TestProgressOnATerminal(t *testing.T) {
 	if testenv.InChild() {
 		evalkit.Run(t, suite{ID: "s", Cases: numbered(4), Subject: func(ctx context.Context, in string) (string, error) {
-			evalkit.TrialFrom(ctx).Spend(report.Usage{Requests: 1, Cost: report.Measured(0.25)}, true)
+			evalkit.TrialFrom(ctx).Spend(evalkit.Charge{Usage: report.Usage{Requests: 1, Cost: report.Measured(0.25)}, Live: true})
 			if in == "c01" {
 				evalkit.Progressf("fetching %s", "\x1b]0;title")
 				_, err := fmt.Scanln() // until the parent has seen the status

@@ -12,13 +12,15 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/internal/budget"
 )
 
 // A history is what the resumed runs hold for one suite.
 type history struct {
-	trials  map[trialID][]earlierTrial
-	spend   map[string]spend // by run
-	damaged int              // lines that could not be read
+	trials   map[trialID][]earlierTrial
+	spend    map[string]spend // by run
+	accounts []map[string]budget.Account
+	damaged  int // lines that could not be read
 }
 
 type trialID struct {
@@ -46,6 +48,8 @@ func readHistory(runs []string, folder string) (*history, error) {
 			switch {
 			case e.Header != nil:
 				source.header = *e.Header
+			case e.Spend != nil && e.Spend.Beside != nil:
+				h.accounts = append(h.accounts, e.Spend.Beside)
 			case e.Facts != nil:
 				source.facts = append(source.facts, *e.Facts)
 			case e.Spend != nil && e.Spend.Calls > h.spend[e.Spend.Run].Calls:

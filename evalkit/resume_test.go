@@ -33,7 +33,7 @@ func paid() evalkit.Plan {
 		Run: func(ctx context.Context, trial *evalkit.Trial) (report.Result, error) {
 			called(ctx)
 			trial.UseModel("live", "model", "stand-in")
-			trial.Spend(report.Usage{Input: 10, Requests: 1, Cost: report.Measure{Value: 0.25, Known: param("UNPRICED") != trial.ID}}, true)
+			trial.Spend(evalkit.Charge{Usage: report.Usage{Input: 10, Requests: 1, Cost: report.Measure{Value: 0.25, Known: param("UNPRICED") != trial.ID}}, Live: true})
 			dieAt(trial.ID)
 			if param("REJECT") == trial.ID {
 				trial.Stop(errors.New("the key was rejected"))

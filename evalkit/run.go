@@ -18,7 +18,7 @@ import (
 	"github.com/agenteval/agenteval/internal/plain"
 )
 
-// A run is one execution of a test binary: one folder, one budget, many suites.
+// A run is one execution of a test binary: one folder, many suites.
 type run struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -34,18 +34,23 @@ type run struct {
 	closeOnce sync.Once
 	endedWell bool
 
-	mu       sync.Mutex
-	dir      string // empty until the first valid suite
-	suites   []*execution
-	spentUSD float64
+	mu     sync.Mutex
+	dir    string // empty until the first valid suite
+	suites []*execution
+	spend  spend    // for the progress line
+	strays []Charge // made outside any trial, and in no suite's cost yet
 }
+
+var runID = sync.OnceValue(func() string {
+	return time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+})
 
 func newRun() (*run, error) {
 	settings, err := readSettings()
 	if err != nil {
 		return nil, err
 	}
-	r := &run{id: time.Now().UTC().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])}
+	r := &run{id: runID()}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	if r.home, err = os.Getwd(); err != nil {
 		return nil, err
@@ -63,8 +68,8 @@ func newRun() (*run, error) {
 			return nil, fmt.Errorf("EVALKIT_BASELINE: %w", err)
 		}
 	}
-	if settings.BudgetUSD > 0 || settings.Live() {
-		if r.spentUSD, err = earlierSpend(r.resumed); err != nil {
+	if settings.BudgetSet || settings.Live() {
+		if err := r.countEarlierSpend(); err != nil {
 			return nil, fmt.Errorf("EVALKIT_RESUME: %w", err)
 		}
 	}
@@ -150,24 +155,8 @@ func (r *run) createFolder() error {
 	return nil
 }
 
-func (r *run) spend(usd float64) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.spentUSD += usd
-}
-
-func (r *run) spent() float64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.spentUSD
-}
-
 // busy reports whether a suite is running.
-func (r *run) busy() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.suites, func(e *execution) bool { return !e.judged.Load() })
-}
+func (r *run) busy() bool { return len(r.running()) > 0 }
 
 func (r *run) seal() error {
 	r.mu.Lock()
@@ -199,6 +188,7 @@ func (r *run) close() bool {
 		// The seal comes first: a hook may take more time than the process has left.
 		problems = append(problems, r.seal())
 		console.conclude(suites)
+		r.reportStrays()
 		problems = append(problems, runExitHooks())
 		if why := r.stopped(); why != nil && cutShort {
 			if dir != "" {

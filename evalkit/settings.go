@@ -26,9 +26,12 @@ type Settings struct {
 	ModelSet bool   // whether Model was chosen, and is not just the default
 	Sandbox  string // EVALKIT_SANDBOX: "docker", "process" or empty
 
-	Repeat    int     // EVALKIT_REPEAT, which overrides Options.Repeat
-	Parallel  int     // EVALKIT_PARALLEL, which overrides Options.Parallel
-	BudgetUSD float64 // EVALKIT_BUDGET_USD, which includes what resumed runs spent
+	Repeat   int // EVALKIT_REPEAT, which overrides Options.Repeat
+	Parallel int // EVALKIT_PARALLEL, which overrides Options.Parallel
+	// BudgetUSD is EVALKIT_BUDGET_USD: 25 by default, and 0 for "none". It is for
+	// the whole command, with all its shards and the runs that it resumes.
+	BudgetUSD float64
+	BudgetSet bool // whether BudgetUSD is an amount that was chosen
 
 	Resume        []string // EVALKIT_RESUME: earlier runs, separated by commas
 	Shard, Shards int      // EVALKIT_SHARD=i/n, with i from 1
@@ -45,7 +48,7 @@ func Env() Settings {
 }
 
 func readSettings() (Settings, error) {
-	s := Settings{Out: ".evalkit", Model: "scripted"}
+	s := Settings{Out: ".evalkit", Model: "scripted", BudgetUSD: defaultBudgetUSD}
 	parsers := map[string]func(string) error{
 		"EVALKIT_OUT":      text(&s.Out),
 		"EVALKIT_CACHE":    text(&s.Cache),
@@ -59,7 +62,7 @@ func readSettings() (Settings, error) {
 		"EVALKIT_SANDBOX":    choice(&s.Sandbox, "docker", "process"),
 		"EVALKIT_REPEAT":     count(&s.Repeat),
 		"EVALKIT_PARALLEL":   count(&s.Parallel),
-		"EVALKIT_BUDGET_USD": amount(&s.BudgetUSD),
+		"EVALKIT_BUDGET_USD": s.parseBudget,
 		"EVALKIT_RESUME":     s.parseResume,
 		"EVALKIT_SHARD":      s.parseShard,
 		"EVALKIT_BASELINE":   text(&s.Baseline),
@@ -120,6 +123,15 @@ func amount(field *float64) func(string) error {
 		*field = v
 		return nil
 	}
+}
+
+func (s *Settings) parseBudget(value string) error {
+	if s.BudgetSet = !strings.EqualFold(value, "none"); !s.BudgetSet {
+		s.BudgetUSD = 0
+	} else if err := amount(&s.BudgetUSD)(value); err != nil {
+		return fmt.Errorf("%w, or none", err)
+	}
+	return nil
 }
 
 func (s *Settings) parseShard(value string) error {

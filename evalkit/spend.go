@@ -1,58 +1,170 @@
 package evalkit
 
-import "github.com/agenteval/agenteval/evalkit/report"
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/internal/budget"
+)
+
+// A Charge is some use of a model.
+type Charge struct {
+	// Usage holds a Cost only if all of it is known.
+	Usage report.Usage
+	// Live counts it towards the run's cost and the budget.
+	Live bool
+	// Estimate is what the budget counts, in US dollars, for an unknown Cost.
+	Estimate float64
+	// Reviewer keeps it out of the trial's usage, which is the subject's own.
+	Reviewer bool
+	// Warning goes into the report, to say why the cost is unknown.
+	Warning string
+}
 
 // A spend is all that one suite of one run has taken from live models so far.
 type spend struct {
-	Run      string  `json:"run"`
-	Calls    int     `json:"calls"`
-	USD      float64 `json:"usd"`
-	Unpriced int     `json:"unpriced,omitempty"` // calls whose cost is unknown
+	Run       string       `json:"run"`
+	Shard     budget.Shard `json:"shard,omitzero"`
+	Calls     int          `json:"calls"`
+	USD       float64      `json:"usd"`
+	Unpriced  int          `json:"unpriced,omitempty"`  // calls whose cost is unknown
+	Estimated float64      `json:"estimated,omitempty"` // what the budget counted for those
+	// Beside is, in a line of its own, what the command's other runs had spent.
+	Beside map[string]budget.Account `json:"beside,omitempty"`
 }
 
-// Spend adds model usage to the trial's, and if a live model served it, to the
-// run's spend. The gateway calls it for each request.
-func (t *Trial) Spend(u report.Usage, online bool) {
-	t.mu.Lock()
-	if sum := t.usage; sum == nil {
-		t.usage = new(u)
-	} else {
-		sum.Input += u.Input
-		sum.CacheRead += u.CacheRead
-		sum.CacheWrite += u.CacheWrite
-		sum.Output += u.Output
-		sum.Requests += u.Requests
-		if sum.Cost.Known && u.Cost.Known {
-			sum.Cost.Value += u.Cost.Value
-		} else {
-			sum.Cost = report.Measure{}
-		}
+func (s *spend) add(more spend) {
+	s.Calls += more.Calls
+	s.USD += more.USD
+	s.Unpriced += more.Unpriced
+	s.Estimated += more.Estimated
+}
+
+func (c Charge) spend() spend {
+	calls := max(c.Usage.Requests, 1)
+	if c.Usage.Cost.Known {
+		return spend{Calls: calls, USD: c.Usage.Cost.Value}
 	}
-	t.mu.Unlock()
-	t.Charge(u, online)
+	return spend{Calls: calls, Unpriced: calls, Estimated: c.Estimate}
 }
 
-// Charge is Spend for usage that is not the subject's own, such as a reviewer's:
-// it counts towards the run's spend only.
-func (t *Trial) Charge(u report.Usage, online bool) {
-	if !online {
+// Spend records a charge. The gateway calls it for each request. Outside a
+// trial t is nil, and a live charge goes to the suite that runs now or next.
+func (t *Trial) Spend(c Charge) {
+	if t != nil && !c.Reviewer {
+		t.mu.Lock()
+		t.usage = t.usage.Plus(c.Usage)
+		t.mu.Unlock()
+	}
+	if !c.Live {
 		return
 	}
-	e := t.execution
-	e.run.spend(u.Cost.Value)
+	r, s := current.Load(), c.spend()
+	if settings := t.settings(); settings.BudgetUSD > 0 {
+		// Without a run there is nothing to stop, and the next Reserve meets the error.
+		if err := ledger().Add(runID(), settings.limit().Shard, s.USD+s.Estimated); err != nil && r != nil {
+			r.stop(err)
+		}
+	}
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	r.spend.add(s)
+	if t == nil {
+		r.strays = append(r.strays, c)
+	}
+	r.mu.Unlock()
+	if t != nil {
+		t.execution.charge(c)
+	} else if running := r.running(); len(running) > 0 {
+		running[0].adoptStrays()
+	}
+}
+
+func (e *execution) charge(c Charge) {
+	if c.Warning != "" {
+		e.warn(c.Warning)
+	}
+	e.paid.Store(true)
 	e.mu.Lock()
 	total := e.spend[e.run.id]
-	total.Run = e.run.id
-	total.Calls += max(u.Requests, 1)
-	total.USD += u.Cost.Value
-	if !u.Cost.Known {
-		total.Unpriced += max(u.Requests, 1)
-	}
+	total.Run, total.Shard = e.run.id, e.settings.limit().Shard
+	total.add(c.spend())
 	e.spend[e.run.id] = total
 	e.mu.Unlock()
 	// At once, so that what a killed trial spent is still counted on resume.
 	e.record(entry{Spend: &total})
 }
 
-// BudgetSpent reports whether the run has used up EVALKIT_BUDGET_USD.
-func (t *Trial) BudgetSpent() bool { return t.execution.budgetSpent() }
+// adoptStrays takes on the charges that were made outside any trial.
+func (e *execution) adoptStrays() {
+	e.run.mu.Lock()
+	strays := e.run.strays
+	e.run.strays = nil
+	e.run.mu.Unlock()
+	for _, c := range strays {
+		if e.running.Load() > 0 && e.settings.Live() {
+			e.learn(facts{ModelMode: e.settings.Model})
+		}
+		e.warn("some model calls were made without a trial's context: they are in the run's cost, but in no trial's usage or limits")
+		e.charge(c)
+	}
+}
+
+// reportStrays tells of the charges that came after the last suite.
+func (r *run) reportStrays() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var total spend
+	for _, c := range r.strays {
+		total.add(c.spend())
+	}
+	if total.Calls > 0 {
+		fmt.Fprintf(os.Stderr, "evalkit: live model calls outside any suite: %d, for %s\n", total.Calls, total.dollars())
+	}
+}
+
+// running returns the suites under way.
+func (r *run) running() []*execution {
+	if r == nil {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(r.suites), func(e *execution) bool { return e.judged.Load() })
+}
+
+// spent words this run's spend so far, with that of the runs it resumes.
+func (r *run) spent() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.spend.dollars()
+}
+
+func (s spend) dollars() string {
+	if s.Unpriced > 0 {
+		return fmt.Sprintf("about $%.2f", s.USD+s.Estimated)
+	}
+	return fmt.Sprintf("$%.2f", s.USD)
+}
+
+func setSpend(r *report.Report, spends map[string]spend) {
+	var total spend
+	for _, run := range slices.Sorted(maps.Keys(spends)) {
+		total.add(spends[run])
+	}
+	r.OnlineModelCalls = total.Calls
+	if total.Unpriced > 0 {
+		text := fmt.Sprintf("the cost of %d model calls is unknown; the others cost $%.4f", total.Unpriced, total.USD)
+		if total.Estimated > 0 {
+			text += fmt.Sprintf("; the budget counts an estimate of $%.4f for the unknown part", total.Estimated)
+		}
+		r.Warnings = append(r.Warnings, text)
+	} else if total.Calls > 0 {
+		r.OnlineCost = report.Measured(total.USD)
+	}
+}

@@ -38,6 +38,7 @@ type Trial struct {
 	fault     error
 	limit     string
 	lost      time.Duration
+	pauses    pauses
 	began     time.Time
 	stopper   bool
 	over      bool
@@ -176,8 +177,12 @@ func (t *Trial) release() {
 func (t *Trial) end(row *report.Trial, result report.Result, err error) {
 	ended := time.Now()
 	t.release()
+	if t.execution.refusedStray.Load() {
+		t.Fault(t.execution.settings.errBudget())
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	ended = ended.Add(-t.pauses.sum())
 	if !t.began.IsZero() {
 		row.Seconds = float64(max(ended.Sub(t.began), 0).Microseconds()) / 1e6
 	}
@@ -201,8 +206,8 @@ func (t *Trial) end(row *report.Trial, result report.Result, err error) {
 		result.Outcome, result.Reason = report.Error, fault.Error()
 	}
 	row.Result, row.Evidence = result, slices.Clone(t.evidence)
-	if t.usage != nil {
-		row.Usage = new(*t.usage)
+	if u := t.usage; u != nil && (u.Tokens() > 0 || u.Cost.Known) {
+		row.Usage = new(*u)
 	}
 }
 

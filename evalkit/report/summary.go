@@ -121,7 +121,7 @@ func (tab *table) summarize(v Variant) Summary {
 		for _, t := range trials {
 			if m := read(t.Trial); m.Known {
 				sum = Measured(sum.Value + m.Value)
-			} else if t.valid() {
+			} else if t.valid() || metric == metricCost && t.Usage != nil {
 				gaps = true
 			}
 		}

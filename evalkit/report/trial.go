@@ -62,12 +62,28 @@ type Usage struct {
 	CacheWrite int `json:"cacheWrite"`
 	Output     int `json:"output"`
 	Requests   int `json:"requests,omitempty"` // 0 when no gateway counted them
-	// Cost is in US dollars, and known only when a priced live model ran.
+	// Cost is in US dollars, and known only when a live model ran and no part is an estimate.
 	Cost Measure `json:"cost"`
 }
 
 // Tokens returns the sum of the four token counts.
 func (u Usage) Tokens() int { return u.Input + u.CacheRead + u.CacheWrite + u.Output }
+
+// Plus returns the sum of u, which may be nil, and more. Its cost is known only
+// if all of it is.
+func (u *Usage) Plus(more Usage) *Usage {
+	if u == nil {
+		return &more
+	}
+	sum := Usage{
+		Input: u.Input + more.Input, CacheRead: u.CacheRead + more.CacheRead, CacheWrite: u.CacheWrite + more.CacheWrite,
+		Output: u.Output + more.Output, Requests: u.Requests + more.Requests,
+	}
+	if u.Cost.Known && more.Cost.Known {
+		sum.Cost = Measured(u.Cost.Value + more.Cost.Value)
+	}
+	return &sum
+}
 
 // Detail is what a person needs in order to see why an agent's trial ended as
 // it did. Long texts are cut; the evidence files hold them whole.
