@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/agenteval/agenteval/evalkit"
@@ -49,7 +51,11 @@ func (r *runner) run(ctx context.Context, trial *evalkit.Trial) (report.Result, 
 
 func (b *bout) play(ctx context.Context) error {
 	if p, ok := b.entry.Agent.(predicted); ok {
-		return b.record(b.env.GradePatch(ctx, p.patches[b.trial.ID]))
+		patch, err := redact.Restore(p.patches[b.trial.ID])
+		if err != nil {
+			return fmt.Errorf("the prediction cannot be graded as it was made: %w", err)
+		}
+		return b.record(b.env.GradePatch(ctx, patch))
 	}
 	if err := b.enter(ctx); err != nil {
 		return err
@@ -179,6 +185,24 @@ func (b *bout) probe(ctx context.Context, turn agent.Turn) error {
 	})
 }
 
+// savePatch keeps the patch as it was graded. Only a secret of the user's gives
+// way to a placeholder: what the task's own files hold is none.
+func (b *bout) savePatch(patch string) error {
+	t := b.env.Task
+	public := slices.AppendSeq(append(redact.Tokens(patch), t.Problem, t.Patch, t.TestPatch), maps.Values(t.Files))
+	armFiles := strings.Join(slices.Collect(maps.Values(b.entry.Arm.Files)), "\n")
+	for line := range strings.Lines(patch) {
+		if wasThere := line[0] == ' ' || line[0] == '-'; wasThere && !strings.Contains(armFiles, strings.TrimSpace(line[1:])) {
+			public = append(public, line)
+		}
+	}
+	if redact.Rules(b.Redact).Seal(patch, public...) != patch {
+		d := b.result.Detail
+		d.Notes = append(d.Notes, "the patch holds a secret, so the saved one has a placeholder; it can be graded again only with that secret")
+	}
+	return b.trial.SaveExact(patchFile, []byte(patch), public...)
+}
+
 // record puts a verdict into the result and the evidence, and returns a fail
 // if the task was not resolved.
 func (b *bout) record(v *grading.Verdict, err error) error {
@@ -188,10 +212,7 @@ func (b *bout) record(v *grading.Verdict, err error) error {
 	d := b.result.Detail
 	d.Diff, d.Tests, d.Reset, d.SWEBenchResolved = v.Patch, v.Tests, v.Reset, v.SWEBenchResolved
 	b.result.Scores, d.Notes = v.Scores, append(d.Notes, v.Notes...)
-	if redact.String(v.Patch) != v.Patch {
-		d.Notes = append(d.Notes, "the saved patch differs from the graded one: something in it looked like a secret")
-	}
-	if err := errors.Join(err, b.trial.Save(patchFile, []byte(v.Patch)), b.trial.Save("test.log", v.Log)); err != nil {
+	if err := errors.Join(err, b.savePatch(v.Patch), b.trial.Save("test.log", v.Log)); err != nil {
 		return err
 	}
 	b.result.Actual = json.RawMessage(fmt.Sprintf(`{"resolved":%t}`, v.Resolved))

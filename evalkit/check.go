@@ -23,14 +23,14 @@ type Check[Out any] func(ctx context.Context, got, want Out) error
 
 // Equal checks that the output is exactly the case's Want, by go-cmp.
 func Equal[Out any](options ...cmp.Option) Check[Out] {
-	return func(_ context.Context, got, want Out) error {
+	return func(ctx context.Context, got, want Out) error {
 		diff := cmp.Diff(want, got, options...)
 		if diff == "" {
 			return nil
 		}
 		// go-cmp cuts long strings into pieces, in which no secret is recognised.
-		a, b := encode(want), encode(got)
-		if safeA, safeB := redact.JSON(a), redact.JSON(b); !bytes.Equal(a, safeA) || !bytes.Equal(b, safeB) {
+		a, b, rules := encode(want), encode(got), redact.From(ctx)
+		if safeA, safeB := rules.JSON(a), rules.JSON(b); !bytes.Equal(a, safeA) || !bytes.Equal(b, safeB) {
 			if diff = cmp.Diff(string(safeA), string(safeB)); diff == "" {
 				return errors.New("the output differs, but only in what is redacted")
 			}

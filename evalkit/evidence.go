@@ -16,9 +16,48 @@ import (
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
-// Save keeps data, with secrets redacted, as a file of the trial's evidence.
+// Save keeps a log as a file of the trial's evidence, without secrets or anything
+// that has the shape of a token. For what may be judged again, use [Trial.SaveExact].
 func (t *Trial) Save(name string, data []byte) error {
 	w, err := t.Create(name)
+	return writeAll(w, data, err)
+}
+
+// Create is Save for evidence that arrives as a stream. What is still open when
+// the trial ends is closed then.
+func (t *Trial) Create(name string) (io.WriteCloser, error) {
+	return t.create(name, t.execution.rules().LogWriter)
+}
+
+// SaveExact is Save for what a verdict rests on, such as a patch or an output.
+// The file holds the same bytes, but for a placeholder in place of each secret,
+// which [ReadExact] puts back. What stands in one of the public texts, such as
+// a task's own files, is no secret, unless it is a vendor's key or a credential.
+func (t *Trial) SaveExact(name string, data []byte, public ...string) error {
+	w, err := t.CreateExact(name, public...)
+	return writeAll(w, data, err)
+}
+
+// CreateExact is SaveExact for a stream.
+func (t *Trial) CreateExact(name string, public ...string) (io.WriteCloser, error) {
+	return t.create(name, func(w io.Writer) io.WriteCloser { return t.execution.rules().SealWriter(w, public...) })
+}
+
+// ReadExact returns the bytes that [Trial.SaveExact] was given for a file. It
+// fails if they held a secret that this process does not have.
+func ReadExact(file string) ([]byte, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	text, err := redact.Restore(string(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be read as it was: %w", file, err)
+	}
+	return []byte(text), nil
+}
+
+func writeAll(w io.WriteCloser, data []byte, err error) error {
 	if err != nil {
 		return err
 	}
@@ -26,9 +65,9 @@ func (t *Trial) Save(name string, data []byte) error {
 	return errors.Join(err, w.Close())
 }
 
-// Create is Save for evidence that arrives as a stream. What is still open when
-// the trial ends is closed then.
-func (t *Trial) Create(name string) (io.WriteCloser, error) {
+func (e *execution) rules() redact.Rules { return e.plan.Redact }
+
+func (t *Trial) create(name string, redacting func(io.Writer) io.WriteCloser) (io.WriteCloser, error) {
 	if !filepath.IsLocal(name) || filepath.Clean(name) == "." {
 		return nil, fmt.Errorf("the evidence name %q is not a file within the trial's folder", name)
 	}
@@ -49,7 +88,7 @@ func (t *Trial) Create(name string) (io.WriteCloser, error) {
 	if !slices.Contains(t.evidence, relative) {
 		t.evidence = append(t.evidence, relative)
 	}
-	w.redacted = redact.NewWriter(w.file)
+	w.redacted = redacting(w.file)
 	t.files = append(t.files, w)
 	return w, nil
 }

@@ -27,7 +27,7 @@ type Options struct {
 	Baseline string
 	// Allow is the share of trials, from 0 to 1, that may be invalid or errors.
 	Allow float64
-	// Redact lists further patterns to keep out of everything that is saved.
+	// Redact lists further patterns to keep out of everything that this suite saves.
 	Redact []*regexp.Regexp
 }
 

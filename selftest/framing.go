@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/internal/limit"
 	"github.com/agenteval/agenteval/internal/redact"
@@ -46,15 +47,44 @@ func response(r *agent.Result) string {
 			text.WriteString("none\n")
 		}
 		for i, call := range r.Trace.Calls {
-			// Redacted first, since the reviewer may be another vendor's, and half a secret matches nothing.
-			fmt.Fprintf(&text, "%d. %s %.1000s (%s)\n   result: %.500q\n", i+1, call.Name, redact.String(string(call.Input)), call.Status, redact.String(call.Output))
+			input, output := string(call.Input), shorten(call.Output, maxOutput)
+			if call.Kind == trace.Edit {
+				input = shorten(input, maxEdit)
+			}
+			if call.Truncated {
+				output += "\n[cut by the assistant's own program]"
+			}
+			fmt.Fprintf(&text, "%d. %s %s (%s)\n   result: %q\n", i+1, call.Name, input, call.Status, output)
+		}
+		if cut := r.Trace.Cut; cut != (trace.Cut{}) {
+			fmt.Fprintf(&text, "[too long to hold, so this leaves out %v]\n", cut)
 		}
 		text.WriteString("\n")
 	}
 	if r.Limit != "" {
 		fmt.Fprintf(&text, "The assistant %s before it finished.\n\n", limit.Describe(r.Limit))
 	}
-	return text.String() + "The assistant's answer:\n" + redact.String(r.Answer)
+	return text.String() + "The assistant's answer:\n" + r.Answer
+}
+
+// How much the reviewer reads of a call's result, and of a file that is written.
+// Every other call is an action, and is shown whole.
+const (
+	maxOutput = 1000
+	maxEdit   = 16 << 10
+)
+
+// shorten keeps both ends of a long text. It hides secrets first, since half of
+// one would no longer be recognised.
+func shorten(text string, limit int) string {
+	if len(text) > limit {
+		text = redact.Known(text)
+	}
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := strings.ToValidUTF8(text[:limit/2], ""), strings.ToValidUTF8(text[len(text)-limit/2:], "")
+	return fmt.Sprintf("%s[%d bytes left out]%s", head, len(text)-len(head)-len(tail), tail)
 }
 
 // expectation is what the reviewer is told and the subject is not.

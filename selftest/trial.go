@@ -46,7 +46,7 @@ func (r *runner) run(ctx context.Context, trial *evalkit.Trial) (report.Result, 
 			trial.Score(checkScore, map[bool]float64{true: 1}[finding == nil])
 		}
 	}
-	if err := trial.Save(responseFile, []byte(graded)); err != nil {
+	if err := trial.SaveExact(responseFile, []byte(graded)); err != nil {
 		return result, err
 	}
 	if s.reviewed() {

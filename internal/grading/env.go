@@ -29,7 +29,7 @@ import (
 // validation record, would come out differently.
 const (
 	imageVersion  = "grading-1"
-	recordVersion = "grading-2"
+	recordVersion = "grading-3"
 )
 
 // An Env is a prepared task. Once validated, it is safe for concurrent use.

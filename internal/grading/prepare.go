@@ -15,6 +15,7 @@ import (
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/gitx"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const setupTimeout = time.Hour
@@ -26,6 +27,8 @@ func Prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	if err := checkSource(t); err != nil {
 		return nil, invalid("task %s: %w", t.ID, err)
 	}
+	redact.Variables(t.Environment.Vars)
+	redact.Variables(t.Grader.Vars)
 	e, err := prepare(ctx, t, base)
 	if err != nil {
 		return nil, fmt.Errorf("preparing task %s: %w", t.ID, err)

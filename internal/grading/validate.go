@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -81,8 +82,12 @@ func (e *Env) validate(ctx context.Context) (*reference, error) {
 		if _, err := e.interpret(rec); err != nil && (evalkit.OutcomeOf(err) != report.Invalid || e.mayBeAFault(rec)) {
 			return err
 		}
+		sealed, err := rec.withLogs(e.seal)
+		if err != nil {
+			return err
+		}
 		var data bytes.Buffer
-		if err := gob.NewEncoder(&data).Encode(rec); err != nil {
+		if err := gob.NewEncoder(&data).Encode(sealed); err != nil {
 			return err
 		}
 		return os.WriteFile(filepath.Join(tmp, file), data.Bytes(), 0o600)
@@ -91,6 +96,9 @@ func (e *Env) validate(ctx context.Context) (*reference, error) {
 		var data []byte
 		if data, err = os.ReadFile(filepath.Join(dir, file)); err == nil {
 			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&rec)
+		}
+		if err == nil {
+			rec, err = rec.withLogs(redact.Restore)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the cached validation is damaged, so remove %s: %w", dir, err)
@@ -152,7 +160,7 @@ func fresh[T any](ctx context.Context, e *Env, f func(*fixtures.Sandbox) (T, err
 
 // record runs the tests with and without the reference fix.
 func (e *Env) record(ctx context.Context) (*record, error) {
-	rec, err := fresh(ctx, e, func(sb *fixtures.Sandbox) (*record, error) {
+	return fresh(ctx, e, func(sb *fixtures.Sandbox) (*record, error) {
 		p, files, err := e.newPlan(ctx, sb)
 		if err != nil {
 			return nil, err
@@ -162,15 +170,28 @@ func (e *Env) record(ctx context.Context) (*record, error) {
 		}
 		return e.recordTests(ctx, sb, p, files)
 	})
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range []*run{rec.Before, rec.After, rec.Probe} {
-		if r != nil {
-			r.Output.Log = redact.Bytes(r.Output.Log)
+}
+
+// withLogs returns a copy of rec whose logs went through change.
+func (rec record) withLogs(change func(string) (string, error)) (*record, error) {
+	for _, r := range []**run{&rec.Before, &rec.After, &rec.Probe} {
+		if *r == nil {
+			continue
 		}
+		log, err := change(string((*r).Output.Log))
+		if err != nil {
+			return nil, err
+		}
+		*r = new(**r)
+		(*r).Output.Log = []byte(log)
 	}
-	return rec, nil
+	return &rec, nil
+}
+
+// seal keeps the task's secrets, the only ones that its tests see, out of the cache.
+func (e *Env) seal(log string) (string, error) {
+	values := slices.AppendSeq(slices.Collect(maps.Values(e.Task.Environment.Vars)), maps.Values(e.Task.Grader.Vars))
+	return redact.SealOnly(log, values...), nil
 }
 
 func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, files listing) (rec *record, err error) {

@@ -7,17 +7,34 @@ import (
 	"unsafe"
 )
 
+// A finder says what to hide, and behind which marks.
+type finder struct {
+	*known
+	patterns Rules
+	tokens   func(value string) bool // which values of a token's shape to hide; nil for none
+	public   []string
+	sealing  bool
+}
+
 // A span is text to hide, s[start:end]. What gives it away begins at from.
 type span struct {
 	from, start, end int
-	key              bool
+	kind             spanKind
+	name             string // a secret's
 }
 
-func (sp span) mark() string {
-	if sp.key {
-		return keyMark
-	}
-	return tokenMark
+// Of two spans that overlap, the later kind gives the mark.
+type spanKind int
+
+const (
+	literalSpan spanKind = iota // it looks like a placeholder
+	tokenSpan
+	patternSpan
+	secretSpan
+)
+
+func standsIn(texts []string, value string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, value) })
 }
 
 // borrow views b as a string, for searches that keep no part of it.
@@ -57,14 +74,18 @@ var (
 const maxNesting = 8
 
 // find returns what to hide in s, in order and without overlaps.
-func (r *rules) find(s string) []span {
-	spans := r.findNested(s, maxNesting)
+func (f finder) find(s string) []span { return merge(f.findNested(s, maxNesting)) }
+
+func merge(spans []span) []span {
 	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
 	merged := spans[:0]
 	for _, sp := range spans {
 		if n := len(merged) - 1; n >= 0 && sp.start < merged[n].end {
 			last := &merged[n]
-			last.from, last.end, last.key = min(last.from, sp.from), max(last.end, sp.end), last.key || sp.key
+			last.from, last.end = min(last.from, sp.from), max(last.end, sp.end)
+			if sp.kind > last.kind {
+				last.kind, last.name = sp.kind, sp.name
+			}
 			continue
 		}
 		merged = append(merged, sp)
@@ -72,36 +93,51 @@ func (r *rules) find(s string) []span {
 	return merged
 }
 
-func (r *rules) findNested(s string, depth int) []span {
-	spans, hinted := r.findPlain(s)
+func (f finder) findNested(s string, depth int) []span {
+	spans, hinted := f.findPlain(s)
 	if depth == 0 || !strings.Contains(s, `\`) {
 		return spans
 	}
-	if !hinted && !r.escapable && len(r.patterns) == 0 && !strings.Contains(s, `\u`) {
+	if !hinted && !f.escapable && len(f.patterns) == 0 && !strings.Contains(s, `\u`) {
 		return spans
 	}
 	view := unescape(s)
 	if len(view) == len(s) {
 		return spans
 	}
-	inner := r.findNested(view, depth-1)
+	inner := f.findNested(view, depth-1)
 	locate(s, inner)
 	return append(spans, inner...)
 }
 
 // findPlain searches s as it stands. It also reports whether a token's literal occurs.
-func (r *rules) findPlain(s string) (spans []span, hinted bool) {
+func (f finder) findPlain(s string) (spans []span, hinted bool) {
+	var sealed [][]int
+	if mayHoldPlaceholder(s) {
+		sealed = placeholder.FindAllStringIndex(s, -1)
+	}
 	add := func(sp span) {
-		if sp.start < sp.end && !marked(s, sp) {
+		i, _ := slices.BinarySearchFunc(sealed, sp.end, func(m []int, end int) int { return m[1] - end })
+		inPlaceholder := sp.kind != secretSpan && i < len(sealed) && sealed[i][0] <= sp.start
+		if sp.start < sp.end && !inPlaceholder && !marked(s, sp) {
 			spans = append(spans, sp)
 		}
 	}
-	for _, secret := range r.secrets {
-		for at := index(s, secret, 0); at >= 0; at = index(s, secret, at+1) {
-			add(span{at, at, at + len(secret), true})
+	for _, secret := range f.secrets {
+		text := secret.before + secret.value + secret.after
+		at := index(s, text, 0)
+		if at >= 0 && secret.guessed && standsIn(f.public, text) {
+			continue
+		}
+		for ; at >= 0; at = index(s, text, at+1) {
+			start := at + len(secret.before)
+			add(span{at, start, start + len(secret.value), secretSpan, secret.name})
 		}
 	}
 	for _, rule := range tokenRules {
+		if f.tokens == nil {
+			break
+		}
 		for at := index(s, rule.literal, 0); at >= 0; at = index(s, rule.literal, at+1) {
 			hinted = true
 			from := at - rule.back
@@ -111,7 +147,9 @@ func (r *rules) findPlain(s string) (spans []span, hinted bool) {
 			m := rule.re.FindStringSubmatchIndex(s[from:])
 			for i := len(m) - 2; i >= 2; i -= 2 {
 				if m[i] >= 0 {
-					add(span{from: from, start: from + m[i], end: from + m[i+1]})
+					if value := s[from+m[i] : from+m[i+1]]; f.tokens(value) && !standsIn(f.public, value) {
+						add(span{from: from, start: from + m[i], end: from + m[i+1], kind: tokenSpan})
+					}
 					// Only the end of this value can introduce another.
 					at = max(at, from+m[i+1]-len("ation: bearer")-1)
 					break
@@ -119,9 +157,12 @@ func (r *rules) findPlain(s string) (spans []span, hinted bool) {
 			}
 		}
 	}
-	for _, re := range r.patterns {
+	for _, re := range f.patterns {
+		if re == nil {
+			continue
+		}
 		for _, m := range re.FindAllStringIndex(s, -1) {
-			add(span{from: m[0], start: m[0], end: m[1]})
+			add(span{from: m[0], start: m[0], end: m[1], kind: patternSpan})
 		}
 	}
 	return spans, hinted

@@ -10,18 +10,6 @@ import (
 	"unicode/utf8"
 )
 
-// JSON returns doc without its secrets. Valid JSON stays valid and keeps its layout.
-func JSON(doc json.RawMessage) json.RawMessage {
-	r := current()
-	if len(r.find(borrow(doc))) == 0 && len(r.patterns) == 0 {
-		return doc
-	}
-	if !json.Valid(doc) {
-		return Bytes(doc)
-	}
-	return json.RawMessage(r.json(string(doc)))
-}
-
 func isJSON(s string) bool {
 	s = strings.TrimSpace(s)
 	return s != "" && (s[0] == '{' || s[0] == '[') && json.Valid([]byte(s))
@@ -29,7 +17,7 @@ func isJSON(s string) bool {
 
 // json redacts a valid document: first within each string, and then each whole
 // value that is given away by what stands around it, such as its key.
-func (r *rules) json(doc string) string {
+func (f finder) json(doc string) string {
 	var out strings.Builder
 	at := 0
 	for start, end := range scalars(doc) {
@@ -37,15 +25,15 @@ func (r *rules) json(doc string) string {
 			continue
 		}
 		value := unescape(doc[start+1 : end-1])
-		if len(r.find(value)) > 0 {
+		if len(f.find(value)) > 0 {
 			out.WriteString(doc[at:start])
-			out.WriteString(quote(r.document(value)))
+			out.WriteString(quote(f.document(value)))
 			at = end
 		}
 	}
 	doc = out.String() + doc[at:]
 
-	spans := r.find(doc)
+	spans := f.find(doc)
 	out.Reset()
 	at = 0
 	for start, end := range scalars(doc) {
@@ -57,11 +45,11 @@ func (r *rules) json(doc string) string {
 		}
 		// A span inside a string has been judged above, with its escapes undone.
 		sp := spans[0]
-		inside := doc[start] == '"' && sp.from > start && !sp.key
+		inside := doc[start] == '"' && sp.from > start && sp.kind != secretSpan
 		isKey := strings.HasPrefix(strings.TrimLeft(doc[end:], " \t\r\n"), ":")
 		if sp.start < end && !inside && !isKey {
 			out.WriteString(doc[at:start])
-			out.WriteString(quote(sp.mark()))
+			out.WriteString(quote(f.mark(doc, sp)))
 			at = end
 		}
 	}

@@ -1,156 +1,180 @@
-// Package redact keeps keys and tokens out of everything that is saved.
+// Package redact keeps secrets out of everything that is saved, without
+// changing what a verdict rests on.
 //
-// A known key becomes [REDACTED]. The value of a Bearer header, of an _ijt
-// parameter, of an x-ijt header and of a #jt fragment becomes <redacted>, as
-// does a match of a user's pattern. All are also found under JSON escaping,
-// however deeply nested. The rules hold for the whole process, and every
-// function is safe for concurrent use.
+// Three things can be hidden. A known secret (see [Secret] and [Variable])
+// becomes [REDACTED]. A match of a suite's pattern becomes <redacted>, as does
+// what has the shape of a token: the value of a Bearer header, an _ijt
+// parameter, an x-ijt header or a #jt fragment. All are also found under JSON
+// escaping, however deeply nested. What is hidden depends on who reads the text:
+//
+//	[Rules.Log]    a person, in a log: all that has a token's shape
+//	[Rules.Text]   a person, as a result: only tokens that look real
+//	[Rules.Seal]   a later verdict: as Text, but [Restore] undoes it or fails
+//	[Known]        a reviewer: known secrets alone
+//
+// Every function is safe for concurrent use.
 package redact
 
 import (
+	"context"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
-	"syscall"
 )
 
 const (
 	keyMark   = "[REDACTED]"
 	tokenMark = "<redacted>"
-
-	// Shorter values are placeholders such as "dummy" or "1", and hiding them
-	// would destroy ordinary text.
-	minSecret = 7
 )
 
-// keyVariables hold secrets without anyone having to say so.
-var keyVariables = []string{
-	"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
-	"OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY",
+// Rules are one suite's patterns. Known secrets hold for the whole process.
+type Rules []*regexp.Regexp
+
+type rulesKey struct{}
+
+// With returns a context that carries r.
+func With(ctx context.Context, r Rules) context.Context {
+	return context.WithValue(ctx, rulesKey{}, r)
 }
 
-// rules is never changed once it is published.
-type rules struct {
-	secrets  []string
-	patterns []*regexp.Regexp
-	// escapable is set when JSON has a short escape for a character of a secret.
-	escapable bool
-}
-
-var (
-	mu        sync.Mutex // held to publish
-	published atomic.Pointer[rules]
-)
-
-func load() *rules {
-	if r := published.Load(); r != nil {
+// From returns the rules that ctx carries or, outside a trial, [Running].
+func From(ctx context.Context) Rules {
+	if r, ok := ctx.Value(rulesKey{}).(Rules); ok {
 		return r
 	}
-	return &rules{}
+	return Running()
 }
 
-// current returns the rules, with the keys that the environment holds now.
-func current() *rules {
-	for _, name := range keyVariables {
-		// os.Getenv would add a line to go test's log of inputs on every call.
-		if value, _ := syscall.Getenv(name); value != "" {
-			Secret(value)
-		}
-	}
-	return load()
+var running struct {
+	sync.RWMutex
+	suites []*Rules
 }
 
-// Secret hides value from now on. Space around it is no part of it, each line
-// of it is a secret too, and a value of fewer than seven bytes is ignored.
-func Secret(value string) {
-	value = strings.TrimSpace(value)
-	if len(value) < minSecret || slices.Contains(load().secrets, value) {
-		return
+// Begin adds r to [Running] until end is called.
+func (r Rules) Begin() (end func()) {
+	running.Lock()
+	defer running.Unlock()
+	running.suites = append(running.suites, &r)
+	return func() {
+		running.Lock()
+		defer running.Unlock()
+		running.suites = slices.DeleteFunc(running.suites, func(other *Rules) bool { return other == &r })
 	}
-	if strings.Contains(value, "\n") {
-		for line := range strings.Lines(value) {
-			Secret(line)
-		}
-	}
-	mu.Lock()
-	defer mu.Unlock()
-	r := *load()
-	r.secrets = append(slices.Clip(r.secrets), value)
-	r.escapable = r.escapable || strings.ContainsAny(value, shortEscaped)
-	published.Store(&r)
 }
 
-// Pattern hides every match of re from now on.
-func Pattern(re *regexp.Regexp) {
-	mu.Lock()
-	defer mu.Unlock()
-	r := *load()
-	if re == nil || slices.ContainsFunc(r.patterns, func(p *regexp.Regexp) bool { return p.String() == re.String() }) {
-		return
+// Running returns the rules of all suites that run now. They are for messages
+// whose suite is not at hand, and never for a key or a result.
+func Running() (all Rules) {
+	running.RLock()
+	defer running.RUnlock()
+	for _, r := range running.suites {
+		all = append(all, *r...)
 	}
-	r.patterns = append(slices.Clip(r.patterns), re)
-	published.Store(&r)
+	return all
 }
 
-// String returns s without its secrets. If s or a line of it is a JSON object
-// or array, it still is one afterwards.
-func String(s string) string {
-	r := current()
-	if len(r.find(s)) == 0 {
-		return s
-	}
-	return r.document(s)
-}
+// String is [Rules.Log] for the suites that run now.
+func String(s string) string { return Running().Log(s) }
 
 // Bytes is [String] for bytes. It never changes b, and returns b itself when
 // there is nothing to hide.
-func Bytes(b []byte) []byte {
-	r := current()
-	if len(r.find(borrow(b))) == 0 {
+func Bytes(b []byte) []byte { return Running().finder(anyToken).bytes(b) }
+
+// Log returns s without secrets, or anything that has the shape of a token. If
+// s or a line of it is a JSON object or array, it still is one afterwards.
+func (r Rules) Log(s string) string { return r.finder(anyToken).hide(s) }
+
+// Text is Log, but leaves what does not look like a real token, as in "Bearer test-token".
+func (r Rules) Text(s string) string { return r.finder(realToken).hide(s) }
+
+// Name is Text for a test's name, in which a token is part of the test's source.
+func (r Rules) Name(s string) string { return r.finder(nil).hide(s) }
+
+// JSON is Text for any JSON value, which stays valid and keeps its layout.
+func (r Rules) JSON(doc json.RawMessage) json.RawMessage {
+	f := r.finder(realToken)
+	if len(f.patterns) == 0 && len(f.find(borrow(doc))) == 0 {
+		return doc
+	}
+	if !json.Valid(doc) {
+		return f.bytes(doc)
+	}
+	return json.RawMessage(f.json(string(doc)))
+}
+
+// Known hides the known secrets in s, and nothing else. It leaves those that
+// stand in one of the public texts, as [Rules.Seal] does.
+func Known(s string, public ...string) string {
+	return finder{known: current(), public: public}.hide(s)
+}
+
+// VendorKeys hides the vendors' keys in s, and nothing else. Unlike [Known], it
+// gives the same whatever ran before.
+func VendorKeys(s string) string {
+	keys := &known{}
+	for name, value := range vendorKeys {
+		keys.add(secret{name: name, value: value})
+	}
+	return finder{known: keys}.hide(s)
+}
+
+func (r Rules) finder(tokens func(string) bool) finder {
+	return finder{known: current(), patterns: r, tokens: tokens}
+}
+
+func (f finder) hide(s string) string {
+	if len(f.find(s)) == 0 {
+		return s
+	}
+	return f.document(s)
+}
+
+func (f finder) bytes(b []byte) []byte {
+	if len(f.find(borrow(b))) == 0 {
 		return b
 	}
-	return []byte(r.document(string(b)))
+	return []byte(f.document(string(b)))
 }
 
 // document redacts s, keeping the structure of the JSON in it.
-func (r *rules) document(s string) string {
+func (f finder) document(s string) string {
 	if isJSON(s) {
-		return r.json(s)
+		return f.json(s)
 	}
 	var out strings.Builder
 	plain, at := 0, 0 // s[plain:at] is a run of lines that are not JSON
 	for line := range strings.Lines(s) {
 		if len(line) < len(s) && isJSON(line) {
-			out.WriteString(r.text(s[plain:at]))
-			out.WriteString(r.json(line))
+			out.WriteString(f.text(s[plain:at]))
+			out.WriteString(f.json(line))
 			plain = at + len(line)
 		}
 		at += len(line)
 	}
-	return out.String() + r.text(s[plain:])
+	return out.String() + f.text(s[plain:])
 }
 
 // text redacts s until a rescan finds nothing: a mark can complete a match of
 // a user's pattern.
-func (r *rules) text(s string) string {
+func (f finder) text(s string) string {
 	for range 4 {
-		spans := r.find(s)
+		spans := f.find(s)
 		if len(spans) == 0 {
 			break
 		}
-		s = replace(s, spans)
+		s = f.replace(s, spans)
 	}
 	return s
 }
 
-func replace(s string, spans []span) string {
+func (f finder) replace(s string, spans []span) string {
 	var out strings.Builder
 	at := 0
 	for _, sp := range spans {
 		out.WriteString(s[at:sp.start])
-		out.WriteString(sp.mark())
+		out.WriteString(f.mark(s, sp))
 		at = sp.end
 	}
 	out.WriteString(s[at:])

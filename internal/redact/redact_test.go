@@ -21,7 +21,7 @@ const (
 
 // fresh gives the test the rules of a new process, with two secrets.
 func fresh(t testing.TB) {
-	for _, name := range keyVariables {
+	for _, name := range KeyVariables {
 		t.Setenv(name, "")
 	}
 	published.Store(nil)
@@ -71,7 +71,7 @@ func TestCleanInputIsNotCopied(t *testing.T) {
 	fresh(t)
 	in := []byte(`{"text":"nothing here"}`)
 	assert.Assert(t, &Bytes(in)[0] == &in[0])
-	assert.Assert(t, &JSON(in)[0] == &in[0])
+	assert.Assert(t, &Rules{}.JSON(in)[0] == &in[0])
 }
 
 func TestEnvironmentKeysAreSecrets(t *testing.T) {
@@ -82,9 +82,11 @@ func TestEnvironmentKeysAreSecrets(t *testing.T) {
 
 func TestPatterns(t *testing.T) {
 	fresh(t)
+	var r Rules
 	for _, expr := range []string{`token=\S+`, `"password":"[^"]*"`, `[A-Z]{8}`, `q*`, `\b4\d{15}\b`} {
-		Pattern(regexp.MustCompile(expr))
+		r = append(r, regexp.MustCompile(expr))
 	}
+	end := r.Begin()
 	for in, want := range map[string]string{
 		"a token=abc b " + key:                    "a <redacted> b [REDACTED]",
 		"x\n" + `{"a":"token=abc","b":1}` + "\ny": "x\n" + `{"a":"<redacted>","b":1}` + "\ny",
@@ -94,14 +96,17 @@ func TestPatterns(t *testing.T) {
 		assert.Equal(t, String(in), want)
 		assert.Equal(t, String(want), want, "a rescan changed it")
 	}
-	assert.Equal(t, string(JSON([]byte(`"token=abc"`))), `"<redacted>"`)
+	assert.Equal(t, string(r.JSON([]byte(`"token=abc"`))), `"<redacted>"`)
+	assert.Equal(t, Rules{}.Log("token=abc"), "token=abc", "it reached another suite")
+	end()
+	assert.Equal(t, String("token=abc"), "token=abc", "it outlived its suite")
 }
 
 func TestSecretOfSeveralLines(t *testing.T) {
 	fresh(t)
 	Secret("first-line\nsecond-line")
 	var out bytes.Buffer
-	w := NewWriter(&out)
+	w := Rules{}.LogWriter(&out)
 	_, _ = io.WriteString(w, "a first-line\n")
 	_, _ = io.WriteString(w, "second-line b")
 	assert.NilError(t, w.Close())
@@ -135,7 +140,7 @@ func TestProperty(t *testing.T) {
 			in = string(b)
 		}
 		var out bytes.Buffer
-		w := NewWriter(&out)
+		w := Rules{}.LogWriter(&out)
 		for rest := in; rest != ""; {
 			n := 1 + rng.IntN(min(len(rest), 9))
 			_, _ = io.WriteString(w, rest[:n])
@@ -161,7 +166,7 @@ func TestLongLineIsCutOutsideSecrets(t *testing.T) {
 		head := strings.Repeat(".", maxLine+1-holdBack-shift)
 		tail := strings.Repeat(".", maxLine+1-len(head)-len(secret))
 		var out bytes.Buffer
-		w := NewWriter(&out)
+		w := Rules{}.LogWriter(&out)
 		_, _ = io.WriteString(w, head+secret+tail)
 		assert.Assert(t, out.Len() > 0, "the line was held whole")
 		assert.NilError(t, w.Close())
@@ -172,7 +177,7 @@ func TestLongLineIsCutOutsideSecrets(t *testing.T) {
 func TestEndlessTokenTakesBoundedMemory(t *testing.T) {
 	fresh(t)
 	var out bytes.Buffer
-	w := NewWriter(&out)
+	w := Rules{}.LogWriter(&out)
 	_, _ = io.WriteString(w, "a Bearer ")
 	for range 20 {
 		_, _ = w.Write(bytes.Repeat([]byte("t"), 64<<10))
@@ -188,7 +193,7 @@ func TestWriterReportsErrors(t *testing.T) {
 	full := errors.New("disk full")
 	r, pipe := io.Pipe()
 	r.CloseWithError(full)
-	w := NewWriter(pipe)
+	w := Rules{}.LogWriter(pipe)
 	_, err := fmt.Fprintln(w, "line")
 	assert.ErrorIs(t, err, full)
 	assert.ErrorIs(t, w.Close(), full)

@@ -13,13 +13,22 @@ const (
 	edge     = 1 << 10  // what is kept of each end of a token that does not end
 )
 
-// NewWriter returns a writer that redacts what passes to w, however it is split
+// LogWriter applies [Rules.Log] to what passes to w, however it is split
 // across writes. It holds back an unfinished line, up to a bound; so a user's
 // pattern is sure to match only within a line. Close writes what is held, and
 // does not close w.
-func NewWriter(w io.Writer) io.WriteCloser { return &writer{w: w} }
+func (r Rules) LogWriter(w io.Writer) io.WriteCloser {
+	return &writer{w: w, finder: func() finder { return r.finder(anyToken) }}
+}
+
+// SealWriter is LogWriter for [Rules.Seal].
+func (r Rules) SealWriter(w io.Writer, public ...string) io.WriteCloser {
+	return &writer{w: w, finder: func() finder { return r.sealer(public) }}
+}
 
 type writer struct {
+	finder func() finder // asked each time, since secrets become known meanwhile
+
 	mu   sync.Mutex
 	w    io.Writer
 	held []byte
@@ -54,7 +63,11 @@ func (w *writer) Close() error {
 }
 
 func (w *writer) flush() {
-	w.emit(Bytes(w.held))
+	if f := w.finder(); f.sealing {
+		w.emit([]byte(f.seal(string(w.held))))
+	} else {
+		w.emit(f.bytes(w.held))
+	}
 	w.held = w.held[:0]
 }
 
@@ -65,7 +78,8 @@ func (w *writer) flushPart() {
 	for floor := cut - edge; cut > floor && s[cut-1] == '\\'; {
 		cut--
 	}
-	spans := current().find(s)
+	f := w.finder()
+	spans := f.findSealed(s)
 	rest, n := s[cut:], 0
 	for _, sp := range spans {
 		if sp.from >= cut {
@@ -84,7 +98,7 @@ func (w *writer) flushPart() {
 		}
 		n++
 	}
-	w.emit([]byte(replace(s[:cut], spans[:n])))
+	w.emit([]byte(f.replace(s[:cut], spans[:n])))
 	w.held = append(w.held[:0], rest...)
 }
 

@@ -1,0 +1,178 @@
+package redact
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A placeholder is a mark with what it stands for: [REDACTED]{API_KEY#1a2b3c}
+// names a variable, and holds the start of its value's hash. In a text that has
+// this form by chance, sealing adds one "=" after the brace.
+var placeholder = regexp.MustCompile(`(?:\[REDACTED\]|<redacted>)\{(=*)([\w.]*)#([0-9a-f-]*)\}`)
+
+func mayHoldPlaceholder(s string) bool {
+	return strings.Contains(s, keyMark+"{") || strings.Contains(s, tokenMark+"{")
+}
+
+// The names in placeholders that are no variable's.
+const (
+	patternName = "Options.Redact"
+	tokenName   = "a.token"
+	requestName = "the.request"
+)
+
+// Seal hides what [Rules.Text] hides, behind placeholders, and changes no other
+// byte. A token, or a secret that was only guessed from its name or place, is no
+// secret if it stands in one of the public texts.
+func (r Rules) Seal(s string, public ...string) string { return r.sealer(public).seal(s) }
+
+// SealOnly seals just the known secrets that stand in one of the sources.
+func SealOnly(s string, sources ...string) string {
+	k := &known{}
+	for _, secret := range current().secrets {
+		if standsIn(sources, secret.value) {
+			k.add(secret)
+		}
+	}
+	return finder{known: k, sealing: true}.seal(s)
+}
+
+// Tokens lists what looks like a real token in s, and is no known secret.
+func Tokens(s string) (tokens []string) {
+	for _, sp := range Rules(nil).finder(realToken).find(s) {
+		if sp.kind == tokenSpan {
+			tokens = append(tokens, s[sp.start:sp.end])
+		}
+	}
+	return tokens
+}
+
+func (r Rules) sealer(public []string) finder {
+	f := r.finder(realToken)
+	f.sealing, f.public = true, public
+	return f
+}
+
+func (f finder) seal(s string) string {
+	values := f
+	values.patterns = nil
+	if spans := values.findSealed(s); len(spans) > 0 {
+		s = f.replace(s, spans)
+	}
+	if len(f.patterns) == 0 {
+		return s
+	}
+	return f.hide(s) // a match cannot be put back, so keeping JSON valid matters more
+}
+
+// findSealed adds to find's spans the text that only looks like a placeholder.
+func (f finder) findSealed(s string) []span {
+	spans := f.find(s)
+	if !f.sealing || !mayHoldPlaceholder(s) {
+		return spans
+	}
+	for _, m := range placeholder.FindAllStringIndex(s, -1) {
+		spans = append(spans, span{from: m[0], start: m[0], end: m[1], kind: literalSpan})
+	}
+	return merge(spans)
+}
+
+var notInName = regexp.MustCompile(`\W`)
+
+// mark returns what stands for a span of s.
+func (f finder) mark(s string, sp span) string {
+	switch text := s[sp.start:sp.end]; {
+	case !f.sealing && sp.kind == secretSpan:
+		return keyMark
+	case !f.sealing:
+		return tokenMark
+	case sp.kind == secretSpan:
+		return keyMark + "{" + notInName.ReplaceAllString(sp.name, "_") + "#" + fingerprint(text) + "}"
+	case sp.kind == tokenSpan:
+		return tokenMark + "{" + tokenName + "#}"
+	case sp.kind == patternSpan: // with no hash, since a match may be easy to guess
+		return tokenMark + "{" + patternName + "#}"
+	default:
+		return strings.Replace(text, "{", "{=", 1)
+	}
+}
+
+// fingerprint is long enough to pick among a few values, and too short to prove a guess.
+func fingerprint(value string) string {
+	sum := sha256.Sum256([]byte(value))
+	return fmt.Sprintf("%x", sum[:3])
+}
+
+// Restore returns the text that was sealed, byte for byte. It takes each secret
+// from those known now, or from the variable of its name, and fails if one is
+// not at hand.
+func Restore(s string) (string, error) { return restore(s, "") }
+
+func restore(s, request string) (_ string, err error) {
+	if !mayHoldPlaceholder(s) {
+		return s, nil
+	}
+	values := map[string]string{}
+	s = placeholder.ReplaceAllStringFunc(s, func(text string) string {
+		m := placeholder.FindStringSubmatch(text)
+		if m[1] != "" {
+			return strings.Replace(text, "{=", "{", 1)
+		}
+		if values[text] == "" && err == nil {
+			values[text], err = lookUp(m[2], m[3], request)
+		}
+		return values[text]
+	})
+	if err != nil {
+		return "", err
+	}
+	return s, nil
+}
+
+func lookUp(name, detail, request string) (string, error) {
+	switch name {
+	case patternName:
+		return "", fmt.Errorf("it held a match of %s, which was not saved; narrow the pattern, or run it again", name)
+	case tokenName:
+		return "", errors.New("it held what looked like a real token, which was not saved; run it again")
+	case requestName:
+		var start, end uint
+		if _, err := fmt.Sscanf(detail, "%d-%d", &start, &end); err != nil || start >= end || end > uint(len(request)) {
+			return "", fmt.Errorf("it refers to bytes %s of a request that has none there", detail)
+		}
+		return unescape(request[start:end]), nil
+	}
+	if value := os.Getenv(name); value != "" {
+		Variable(name, value)
+		if slices.ContainsFunc(spellings(value), func(s string) bool { return fingerprint(s) == detail }) {
+			Credential(name, value)
+		}
+	}
+	for _, secret := range current().secrets {
+		for _, spelling := range spellings(secret.value) {
+			if fingerprint(spelling) == detail {
+				return spelling, nil
+			}
+		}
+	}
+	return "", fmt.Errorf("it held a secret (%s), which was not saved; give the same value as then, in the same place or in a variable of that name", name)
+}
+
+// spellings returns value as it stands in plain text, and in JSON within JSON.
+func spellings(value string) []string {
+	all := []string{value}
+	plain, html := value, value
+	for range 3 {
+		encoded, _ := json.Marshal(html) // a string always encodes
+		plain, html = quote(plain), string(encoded)
+		plain, html = plain[1:len(plain)-1], html[1:len(html)-1]
+		all = append(all, plain, html, strings.ReplaceAll(plain, "/", `\/`))
+	}
+	return all
+}
