@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // resumesName is the file in which a run names the runs that it resumes. It is
@@ -25,7 +26,7 @@ func locate(out, name string) (string, error) {
 			continue
 		}
 		if filepath.Base(path) == "latest" {
-			if id, err := os.ReadFile(path); err == nil {
+			if id, err := bounded.Settings.ReadFile(path); err == nil {
 				path = filepath.Join(filepath.Dir(path), string(id))
 			}
 		}
@@ -50,7 +51,7 @@ func findResumed(out string, names []string) ([]string, error) {
 	}
 	for i := 0; i < len(runs); i++ {
 		var parents []string
-		if data, err := os.ReadFile(filepath.Join(runs[i], resumesName)); err != nil || json.Unmarshal(data, &parents) != nil {
+		if data, err := bounded.Document.ReadFile(filepath.Join(runs[i], resumesName)); err != nil || json.Unmarshal(data, &parents) != nil {
 			continue
 		}
 		for _, parent := range parents {

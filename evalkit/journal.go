@@ -1,18 +1,19 @@
 package evalkit
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 const journalName = "journal.ndjson"
@@ -117,14 +118,14 @@ func (j *journal) close() error {
 // readJournal calls visit for each whole line, and counts the damaged ones. Their
 // trials run again.
 func readJournal(path string, visit func(entry)) (damaged int, err error) {
-	file, err := os.Open(path)
+	file, _, err := bounded.Size(math.MaxInt64).Open(path) // it is streamed
 	if err != nil {
 		return 0, err
 	}
 	defer file.Close()
-	lines := bufio.NewReader(file)
+	lines := bounded.Stored.Lines(file)
 	for {
-		line, err := lines.ReadBytes('\n')
+		line, err := lines.Next()
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		}

@@ -12,15 +12,16 @@ import (
 	"slices"
 
 	"github.com/agenteval/agenteval/evalkit"
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/strictjson"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 const (
-	maxBytes  = 64 << 20
-	maxCases  = 100_000
-	maxDepth  = 64
-	maxValues = 8_000_000
+	maxBytes  bounded.Size = 64 << 20
+	maxCases               = 100_000
+	maxDepth               = 64
+	maxValues              = 8_000_000
 )
 
 type loaded[Doc, Case, Out any] struct {
@@ -116,30 +117,33 @@ func readFile(fsys fs.FS, path string) ([]byte, error) {
 	if path == "" {
 		return nil, errors.New("the suite has no Path")
 	}
-	var f fs.File
-	var err error
-	if fsys != nil {
-		f, err = fsys.Open(path)
-	} else if f, err = os.Open(path); errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
+	data, err := readSuite(fsys, path)
+	if fsys == nil && errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) {
 		dir, _ := os.Getwd()
 		err = fmt.Errorf("%w (a relative path starts at %s)", err, cmp.Or(dir, "the package's folder"))
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, bounded.ErrExceeded):
+		return nil, fmt.Errorf("%w; split the suite", err)
+	case err != nil:
 		return nil, fmt.Errorf("cannot read the suite: %w", err)
-	}
-	defer f.Close()
-	tooLarge := fmt.Errorf("%s: too large: the limit is %d MiB; split the suite", path, maxBytes>>20)
-	if info, err := f.Stat(); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder: name the suite's JSON file", path)
-	} else if err == nil && info.Size() > maxBytes {
-		return nil, tooLarge
-	}
-	data, err := io.ReadAll(io.LimitReader(f, maxBytes+1)) // a pipe has no size
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the suite: %w", err)
-	}
-	if len(data) > maxBytes {
-		return nil, tooLarge
 	}
 	return data, nil
+}
+
+func readSuite(fsys fs.FS, path string) ([]byte, error) {
+	if fsys == nil {
+		return maxBytes.ReadFile(path)
+	}
+	if info, err := fs.Stat(fsys, path); err == nil {
+		if err := maxBytes.CheckFile(info); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	f, err := fsys.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(maxBytes.Reader(f))
 }

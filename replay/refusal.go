@@ -22,16 +22,25 @@ type refusal struct {
 	breaks     []int // the offsets of line ends, found on first use
 }
 
+const maxListBytes = 1_000_000
+
 func (r *refusal) list(problems []strictjson.Problem) error {
 	slices.SortStableFunc(problems, func(a, b strictjson.Problem) int { return cmp.Compare(a.Offset, b.Offset) })
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s is not a valid suite:", r.file)
-	for _, p := range problems {
+	named, name := -1, ""
+	for n, p := range problems {
+		if b.Len() > maxListBytes {
+			fmt.Fprintf(&b, "\nand %d more", len(problems)-n)
+			break
+		}
 		fmt.Fprintf(&b, "\n%s:%d: ", r.file, r.line(p.Offset))
 		if i := r.caseAt(p.Offset); i >= 0 && len(p.Path) >= r.casesDepth {
-			name := strconv.Itoa(i + 1)
-			if id := lookUp(r.cases[i], r.format.id.name).Text(); !blank(id) {
-				name = strictjson.Quote(id)
+			if i != named { // finding the ID walks the whole case
+				named, name = i, strconv.Itoa(i+1)
+				if id := lookUp(r.cases[i], r.format.id.name).Text(); !blank(id) {
+					name = strictjson.Quote(id)
+				}
 			}
 			b.WriteString("case " + name + ": ")
 			p.Path = p.Path[r.casesDepth:]

@@ -12,11 +12,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 func readScenario(file string) (Scenario, error) {
-	data, err := textfile.Read(file)
+	data, err := textfile.Read(file, bounded.Document)
 	if err != nil {
 		return Scenario{}, err
 	}
@@ -50,8 +51,12 @@ func parseScenario(text string) (Scenario, error) {
 		}
 		return Scenario{}, errors.New("it has no front matter; start it with a line of ---")
 	}
+	source := "\n" + block[1] // so that line numbers are the file's
+	if err := bounded.FrontMatter(source); err != nil {
+		return Scenario{}, fmt.Errorf("front matter: %w", err)
+	}
 	var front frontMatter
-	decoder := yaml.NewDecoder(strings.NewReader("\n" + block[1])) // so that line numbers are the file's
+	decoder := yaml.NewDecoder(strings.NewReader(source))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&front); err != nil && !errors.Is(err, io.EOF) {
 		return Scenario{}, fmt.Errorf("front matter, whose keys are name, description, cwd, git_ref, criteria, conversation and setup: %w", err)
@@ -80,9 +85,9 @@ func (s *Scenario) readSections(body string) error {
 		"expected behaviors": &s.Expected, "expected behaviours": &s.Expected,
 		"expected behavior": &s.Expected, "expected behaviour": &s.Expected,
 	}
-	seen := map[*string]bool{}
-	section := new(string) // what precedes the first heading is a comment
-	var open string        // the fence that the line is in
+	seen := map[*string]*strings.Builder{}
+	section := new(strings.Builder) // what precedes the first heading is a comment
+	var open string                 // the fence that the line is in
 	for line := range strings.Lines(body) {
 		if m := fence.FindStringSubmatch(line); m != nil {
 			if open == "" && (m[1][0] == '~' || !strings.Contains(m[2], "`")) {
@@ -93,17 +98,18 @@ func (s *Scenario) readSections(body string) error {
 		}
 		if m := heading.FindStringSubmatch(line); m != nil && open == "" {
 			if next := sections[strings.ToLower(strings.Join(strings.Fields(m[1]), " "))]; next != nil {
-				if seen[next] {
+				if seen[next] != nil {
 					return fmt.Errorf("it has two sections # %s; put one that is part of a message in a code fence", m[1])
 				}
-				section, seen[next] = next, true
+				section = new(strings.Builder)
+				seen[next] = section
 				continue
 			}
 		}
-		*section += line
+		section.WriteString(line)
 	}
-	for field := range seen {
-		*field = strings.TrimSpace(*field)
+	for field, text := range seen {
+		*field = strings.TrimSpace(text.String())
 	}
 	switch {
 	case open != "" && (s.Message == "" || s.Expected == ""):

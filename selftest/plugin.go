@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/fixtures/model"
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/gitx"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
@@ -61,7 +62,7 @@ func Load(root string) (*Plugin, error) {
 
 func (p *Plugin) readRubric() error {
 	file := filepath.Join(p.Root, "test", "rubric.md")
-	text, err := textfile.Read(file)
+	text, err := textfile.Read(file, bounded.Document)
 	if err == nil {
 		p.Rubric, err = model.ParseRubric(string(text))
 	}
@@ -73,7 +74,7 @@ func (p *Plugin) readRubric() error {
 
 func (p *Plugin) readTemplate() error {
 	file := filepath.Join(p.Root, "test", "prompts", "reviewer.md")
-	text, err := textfile.Read(file)
+	text, err := textfile.Read(file, bounded.Document)
 	if err == nil {
 		p.Template = strings.ReplaceAll(string(text), "\r\n", "\n")
 		err = model.Reviewer{Template: p.Template}.Validate()
@@ -90,7 +91,7 @@ func (p *Plugin) readScenarios(rubricRead bool) error {
 	if names = markdownFiles(names); err != nil || len(names) == 0 {
 		return errors.Join(fmt.Errorf("%s holds no scenario; add one as a .md file", dir), err)
 	}
-	var problems []error
+	var problems bounded.Errors
 	for _, name := range names {
 		s, err := readScenario(filepath.Join(dir, name))
 		if !rubricRead {
@@ -99,9 +100,10 @@ func (p *Plugin) readScenarios(rubricRead bool) error {
 		if err == nil {
 			err = s.validate(p.Rubric, p.Scenarios)
 		}
-		problems, p.Scenarios = append(problems, err), append(p.Scenarios, s)
+		problems.Add(err)
+		p.Scenarios = append(p.Scenarios, s)
 	}
-	return errors.Join(problems...)
+	return problems.Err()
 }
 
 // ReadPrompt returns the text of a file such as CLAUDE.md, or the composed
@@ -135,7 +137,7 @@ type source struct {
 
 func workingTree(root string) source {
 	return source{
-		read: func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(root, name)) },
+		read: func(name string) ([]byte, error) { return bounded.Document.ReadFile(filepath.Join(root, name)) },
 		list: func(dir string) (names []string, err error) {
 			entries, err := os.ReadDir(filepath.Join(root, dir))
 			if errors.Is(err, fs.ErrNotExist) {

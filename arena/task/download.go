@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/cache"
 )
 
@@ -75,8 +76,11 @@ func fetch(ctx context.Context, address string, w io.Writer) (string, error) {
 	if resp.StatusCode != http.StatusOK {
 		return "", fmt.Errorf("the server answered %s", resp.Status)
 	}
+	if err := bounded.Dataset.Check(resp.ContentLength); err != nil {
+		return "", err
+	}
 	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, hash), resp.Body); err != nil {
+	if _, err := io.Copy(io.MultiWriter(w, hash), bounded.Dataset.Reader(resp.Body)); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil)), nil

@@ -15,6 +15,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
@@ -79,10 +80,13 @@ func loadHarbor(path string) (Task, error) {
 		return Task{}, err
 	}
 	h := &harborTask{Task: Task{ID: filepath.Base(dir), Source: "Harbor"}, dir: dir}
-	text, err := readText(path)
+	text, err := readText(path, bounded.Settings)
 	if errors.Is(err, os.ErrNotExist) {
 		return h.Task, errors.New("task.toml is missing")
 	} else if err != nil {
+		return h.Task, err
+	}
+	if err := bounded.TOML([]byte(text)); err != nil {
 		return h.Task, err
 	}
 	var settings harborSettings
@@ -101,7 +105,7 @@ func loadHarbor(path string) (Task, error) {
 	err = oneLine(h.faults)
 	if err != nil && !exists(dir, "instruction.md") && !exists(dir, "tests") && !exists(dir, "environment") {
 		// Settings on their own can be read, though never run.
-		h.Unusable, err = err.Error(), nil
+		h.Unusable, err = bounded.Clip(err).Error(), nil
 	}
 	return h.Task, err
 }
@@ -113,12 +117,15 @@ var harborFeatures = map[string]string{
 }
 
 func (h *harborTask) refuseUnknown(keys []toml.Key, raw map[string]any) {
-	refused := []string{"metadata", "task.authors"} // these are free-form
+	settled := map[string]bool{"metadata": true, "task.authors": true} // these are free-form
+keys:
 	for _, key := range keys {
-		name := key.String()
-		if slices.ContainsFunc(refused, func(parent string) bool { return strings.HasPrefix(name+".", parent+".") }) {
-			continue
+		for i := range key {
+			if settled[key[:i+1].String()] {
+				continue keys
+			}
 		}
+		name := key.String()
 		var value any = raw
 		for _, part := range key {
 			table, _ := value.(map[string]any)
@@ -128,7 +135,7 @@ func (h *harborTask) refuseUnknown(keys []toml.Key, raw map[string]any) {
 		if slices.Contains([]string{"0", "[]", "map[]", ""}, fmt.Sprint(value)) && name != "verifier.environment" {
 			continue
 		}
-		refused = append(refused, name)
+		settled[name] = true
 		h.refuse(name + harborFeatures[name])
 	}
 }
@@ -168,11 +175,14 @@ func (h *harborTask) readSettings(s *harborSettings) {
 }
 
 func harborTags(s *harborSettings) []string {
-	tags := s.Task.Keywords
+	tags, seen := s.Task.Keywords, map[string]bool{"": true}
+	for _, tag := range tags {
+		seen[tag] = true
+	}
 	listed, _ := s.Metadata["tags"].([]any)
 	for _, value := range append(listed, s.Metadata["category"], s.Metadata["difficulty"]) {
-		if tag, _ := value.(string); tag != "" && !slices.Contains(tags, tag) {
-			tags = append(tags, tag)
+		if tag, _ := value.(string); !seen[tag] {
+			tags, seen[tag] = append(tags, tag), true
 		}
 	}
 	return tags
@@ -254,7 +264,7 @@ func (h *harborTask) expand(table string, vars map[string]string) map[string]str
 var canary = regexp.MustCompile(`(?i)\A(?:\s*(?:<!--[^\n]*canary[^\n]*-->|#[^\n]*canary GUID[^\n]*)\n)+\s*`)
 
 func (h *harborTask) readFiles() {
-	instruction, err := readText(filepath.Join(h.dir, "instruction.md"))
+	instruction, err := readText(filepath.Join(h.dir, "instruction.md"), bounded.Document)
 	switch h.Problem = canary.ReplaceAllString(instruction, ""); {
 	case errors.Is(err, os.ErrNotExist):
 		h.fault("instruction.md is missing")
@@ -283,9 +293,12 @@ func (h *harborTask) readFiles() {
 var stageOrUser = regexp.MustCompile(`(?m)^[ \t]*(FROM|USER)[ \t]+(\S+)`)
 
 func (h *harborTask) readDockerfile(path string) {
-	data, err := os.ReadFile(path)
-	if err != nil {
+	data, err := bounded.Document.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
 		h.fault("environment/Dockerfile is missing, and no docker_image is named")
+		return
+	} else if err != nil {
+		h.fault("%w", err)
 		return
 	}
 	h.Environment.Dockerfile = path

@@ -1,19 +1,15 @@
 package task
 
 import (
-	"bufio"
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/records"
 )
 
@@ -28,7 +24,7 @@ import (
 //     downloaded once, into the cache.
 //
 // A bad task does not stop the others: Load returns those that are good, with
-// an error that names each of the rest. Patches are repaired by [RepairPatch].
+// an error that names the first hundred of the rest. Patches are repaired by [RepairPatch].
 func Load(path string) ([]Task, error) {
 	l := loader{seen: map[string]string{}}
 	if strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://") {
@@ -45,17 +41,18 @@ func Load(path string) ([]Task, error) {
 	} else {
 		l.readFile(path)
 	}
-	if len(l.tasks)+len(l.errs) == 0 {
+	if len(l.tasks)+l.errs.Len()+l.stopped.Len() == 0 {
 		return nil, fmt.Errorf("%s holds no tasks; want SWE-bench or DPAIA records, Harbor task folders or .txtar files", path)
 	}
-	return l.tasks, errors.Join(l.errs...)
+	return l.tasks, errors.Join(l.errs.Err(), l.stopped.Err())
 }
 
 // A loader collects good tasks and the errors of bad ones.
 type loader struct {
-	tasks []Task
-	errs  []error
-	seen  map[string]string // where each ID was found
+	tasks   []Task
+	errs    bounded.Errors
+	stopped bounded.Errors    // why files were not read to their end, which must not be lost among errs
+	seen    map[string]string // where each ID was found
 }
 
 func (l *loader) add(where string, t Task, err error) {
@@ -67,9 +64,9 @@ func (l *loader) add(where string, t Task, err error) {
 		l.seen[t.ID] = where
 		l.tasks = append(l.tasks, t)
 	case t.ID == "":
-		l.errs = append(l.errs, fmt.Errorf("%s: %w", where, err))
+		l.errs.Add(fmt.Errorf("%s: %w", where, err))
 	default:
-		l.errs = append(l.errs, fmt.Errorf("%s: task %s: %w", where, t.ID, err))
+		l.errs.Add(fmt.Errorf("%s: task %s: %w", where, t.ID, err))
 	}
 }
 
@@ -107,7 +104,7 @@ func (l *loader) find(dir string, depth int) (tasks, data []string) {
 	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
-		l.errs = append(l.errs, err)
+		l.errs.Add(err)
 	}
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
@@ -135,7 +132,7 @@ func exists(elem ...string) bool {
 
 // readRecords loads the file at path, which errors call name.
 func (l *loader) readRecords(path, name string) {
-	err := eachRecord(path, func(rec records.Record) {
+	err := eachRecord(path, &l.errs, func(rec records.Record) {
 		t, err := Task{ID: salvageID(rec)}, rec.Err
 		if err == nil {
 			t, err = fromRecord(rec.Data, filepath.Dir(path))
@@ -143,49 +140,6 @@ func (l *loader) readRecords(path, name string) {
 		l.add(name+", "+rec.Where, t, err)
 	})
 	if err != nil {
-		l.add(name, Task{}, err)
+		l.stopped.Add(fmt.Errorf("%s: %w", name, err))
 	}
-}
-
-// eachRecord calls visit for every record in a JSON, JSON Lines or Parquet file.
-func eachRecord(path string, visit func(records.Record)) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	all, err := openRecords(file)
-	if err != nil {
-		return err
-	}
-	for rec := range all {
-		for _, inner := range unwrap(rec) {
-			visit(inner)
-		}
-	}
-	return nil
-}
-
-func openRecords(file *os.File) (iter.Seq[records.Record], error) {
-	r := bufio.NewReader(file)
-	head, err := r.Peek(64)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	switch {
-	case bytes.HasPrefix(head, []byte("version https://git-lfs")):
-		return nil, errors.New("this is a Git LFS pointer, not the data; run `git lfs pull`")
-	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
-		unzipped, err := gzip.NewReader(r)
-		return records.JSON(unzipped), err
-	case !bytes.HasPrefix(head, []byte("PAR1")):
-		return records.JSON(r), nil
-	case records.Parquet == nil:
-		return nil, errors.New(`this is a Parquet file; to read it, add import _ "github.com/agenteval/agenteval/arena/task/parquet"`)
-	}
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return records.Parquet(file, info.Size()), nil
 }

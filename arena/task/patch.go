@@ -37,22 +37,25 @@ func readDiff(patch string) (diff, error) {
 	lines := strings.Split(body, "\n")
 	d := diff{text: patch}
 	out := make([]string, 0, len(lines))
-	file, hunks := "", 0
+	file, hunks, spare := "", 0, maxLostContext
+	var entered []string
+	deleted := map[string]int{} // how many files had been entered by then
 	enter := func(name string) {
 		file, hunks = name, 0
-		d.files = append(d.files, name)
+		entered = append(entered, name)
 	}
 	for len(lines) > 0 {
 		if strings.HasPrefix(lines[0], "@@") && hunkHeader.MatchString(lines[0]) {
 			hunks++
-			where := fmt.Sprintf("%s, hunk %d (%s)", cmp.Or(file, "unnamed file"), hunks, hunkHeader.FindString(lines[0]))
-			hunk, used, repairs, err := repairHunk(lines)
+			where := fmt.Sprintf("%.300s, hunk %d (%s)", cmp.Or(file, "unnamed file"), hunks, hunkHeader.FindString(lines[0]))
+			hunk, used, repairs, err := repairHunk(lines, spare)
 			if err != nil {
 				return diff{}, fmt.Errorf("%s: %w", where, err)
 			}
 			for _, r := range repairs {
 				d.repairs = append(d.repairs, where+": "+r)
 			}
+			spare -= len(hunk) - used
 			out, lines = append(out, hunk...), lines[used:]
 			continue
 		}
@@ -60,7 +63,7 @@ func readDiff(patch string) (diff, error) {
 		case strings.HasPrefix(line, "diff --git "):
 			enter(gitHeaderPath(line))
 		case strings.HasPrefix(line, "deleted file mode "), strings.HasPrefix(line, "+++ /dev/null"):
-			d.files = slices.DeleteFunc(d.files, func(f string) bool { return f == file })
+			deleted[file] = len(entered)
 		case strings.HasPrefix(line, "--- ") && !strings.HasPrefix(line, "--- /dev/null") && (file == "" || hunks > 0),
 			strings.HasPrefix(line, "+++ "):
 			// A diff that is not git's names its files only here.
@@ -71,6 +74,11 @@ func readDiff(patch string) (diff, error) {
 		}
 		out, lines = append(out, lines[0]), lines[1:]
 	}
+	for i, name := range entered {
+		if i >= deleted[name] {
+			d.files = append(d.files, name)
+		}
+	}
 	if len(d.repairs) > 0 {
 		if finalNewline {
 			out = append(out, "")
@@ -80,11 +88,12 @@ func readDiff(patch string) (diff, error) {
 	return d, nil
 }
 
-// maxLostContext keeps a wild count in a header from being padded out.
+// maxLostContext keeps wild counts in a patch's headers from being padded out.
 const maxLostContext = 10_000
 
 // repairHunk mends the hunk whose header is lines[0], and says how many of lines it took.
-func repairHunk(lines []string) (hunk []string, used int, repairs []string, err error) {
+// It may add spare lines.
+func repairHunk(lines []string, spare int) (hunk []string, used int, repairs []string, err error) {
 	m := hunkHeader.FindStringSubmatch(lines[0])
 	oldCount, oldErr := strconv.Atoi(cmp.Or(m[2], "1"))
 	newCount, newErr := strconv.Atoi(cmp.Or(m[4], "1"))
@@ -120,7 +129,7 @@ func repairHunk(lines []string) (hunk []string, used int, repairs []string, err 
 		repairs = append(repairs, fmt.Sprintf("gave %d blank context line(s) their leading space", emptied))
 	}
 	switch lost := oldOwed; {
-	case oldOwed != newOwed || !endsInContext && lost > maxLostContext:
+	case oldOwed != newOwed || !endsInContext && lost > spare:
 		return nil, 0, nil, fmt.Errorf("the header counts %d old and %d new lines, but the hunk has %d and %d; lost + or - lines cannot be restored, so export the patch again",
 			oldCount, newCount, oldCount-oldOwed, newCount-newOwed)
 	case lost == 0:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/records"
 )
 
@@ -23,8 +24,8 @@ type Prediction struct {
 // with an error that names the bad ones.
 func LoadPredictions(path string) ([]Prediction, error) {
 	var predictions []Prediction
-	var errs []error
-	err := eachRecord(path, func(rec records.Record) {
+	var errs bounded.Errors
+	err := eachRecord(path, &errs, func(rec records.Record) {
 		p, err := Prediction{InstanceID: salvageID(rec)}, rec.Err
 		if err == nil {
 			p, err = parsePrediction(rec.Data)
@@ -33,18 +34,18 @@ func LoadPredictions(path string) ([]Prediction, error) {
 		case err == nil:
 			predictions = append(predictions, p)
 		case p.InstanceID == "":
-			errs = append(errs, fmt.Errorf("%s, %s: %w", path, rec.Where, err))
+			errs.Add(fmt.Errorf("%s, %s: %w", path, rec.Where, err))
 		default:
-			errs = append(errs, fmt.Errorf("%s, %s: prediction for %s: %w", path, rec.Where, p.InstanceID, err))
+			errs.Add(fmt.Errorf("%s, %s: prediction for %s: %w", path, rec.Where, p.InstanceID, err))
 		}
 	})
 	if err != nil {
-		return nil, fmt.Errorf("loading predictions: %w", err)
+		return predictions, errors.Join(errs.Err(), fmt.Errorf("loading predictions: %w", err))
 	}
-	if len(predictions)+len(errs) == 0 {
+	if len(predictions)+errs.Len() == 0 {
 		return nil, fmt.Errorf("%s holds no predictions", path)
 	}
-	return predictions, errors.Join(errs...)
+	return predictions, errs.Err()
 }
 
 func parsePrediction(data []byte) (Prediction, error) {

@@ -186,36 +186,3 @@ func salvageID(rec records.Record) string {
 	}
 	return ""
 }
-
-// unwrap returns the records in an object that is keyed by instance ID, or that
-// has them in a list. Anything else is returned as it is.
-func unwrap(rec records.Record) []records.Record {
-	whole := []records.Record{rec}
-	if rec.Err != nil || rec.Data[0] != '{' || gjson.GetBytes(rec.Data, "instance_id").Exists() {
-		return whole
-	}
-	var keyed, listed []records.Record
-	allObjects := true
-	for key, value := range gjson.ParseBytes(rec.Data).ForEach {
-		if value.Get("0.instance_id").Exists() {
-			for i, item := range value.Array() {
-				listed = append(listed, records.Record{Where: fmt.Sprintf("%s[%d]", key.Str, i), Data: []byte(item.Raw)})
-			}
-		}
-		if allObjects = allObjects && value.IsObject(); allObjects {
-			// The key goes first, so that an instance_id in the record wins.
-			fields := strings.TrimSpace(value.Raw[1:])
-			if fields != "}" {
-				fields = "," + fields
-			}
-			keyed = append(keyed, records.Record{Where: "key " + key.Raw, Data: []byte(`{"instance_id":` + key.Raw + fields)})
-		}
-	}
-	switch {
-	case len(listed) > 0:
-		return listed
-	case allObjects && len(keyed) > 0:
-		return keyed
-	}
-	return whole
-}

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -24,7 +25,7 @@ var paddedMarker = regexp.MustCompile(`(?m)^(-- .+ --)[ \t]+$`)
 // loadTxtar reads a task in the format that the package comment describes.
 func loadTxtar(path string) (Task, error) {
 	t := Task{ID: strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)), Source: "txtar"}
-	text, err := readText(path)
+	text, err := readText(path, bounded.Record)
 	if err != nil {
 		return t, err
 	}
@@ -47,8 +48,8 @@ func loadTxtar(path string) (Task, error) {
 
 // readText returns a file as UTF-8. If it was saved with CRLF, as its first line
 // shows, its lines end in LF again.
-func readText(path string) (string, error) {
-	data, err := textfile.Read(path)
+func readText(path string, most bounded.Size) (string, error) {
+	data, err := textfile.Read(path, most)
 	if err != nil {
 		return "", err
 	}

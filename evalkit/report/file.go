@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 const jsonFile = "report.json"
@@ -90,13 +92,13 @@ func Load(path string) (*Report, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot load a report: %w", err)
 	}
-	data, err := os.ReadFile(path)
+	data, err := bounded.Stored.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load a report: %w", err)
 	}
 	r, err := decode(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, bounded.Clip(fmt.Errorf("%s: %w", path, err))
 	}
 	return r, nil
 }

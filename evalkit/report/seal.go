@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -13,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 const sumsFile = "SHA256SUMS"
@@ -42,11 +43,11 @@ func Seal(runDir string) error {
 	})
 }
 
-// Verify checks a run's folder against its SHA256SUMS. The error names each
-// file that has changed, is missing or is not listed. The sums are not signed:
-// whoever can write to the folder can also seal it again.
+// Verify checks a run's folder against its SHA256SUMS. The error names the first
+// hundred files that have changed, are missing or are not listed. The sums are not
+// signed: whoever can write to the folder can also seal it again.
 func Verify(runDir string) error {
-	data, err := os.ReadFile(filepath.Join(runDir, sumsFile))
+	data, err := bounded.Stored.ReadFile(filepath.Join(runDir, sumsFile))
 	if err != nil {
 		return fmt.Errorf("%s is not the folder of a finished run: %w", runDir, err)
 	}
@@ -54,7 +55,7 @@ func Verify(runDir string) error {
 	if err != nil {
 		return fmt.Errorf("cannot verify %s: %w", runDir, err)
 	}
-	var problems []error
+	var problems bounded.Errors
 	n := 0
 	for line := range strings.Lines(string(data)) {
 		n++
@@ -65,19 +66,19 @@ func Verify(runDir string) error {
 		}
 		switch got, found := sums[name]; {
 		case !ok || len(want) != 2*sha256.Size:
-			problems = append(problems, fmt.Errorf("line %d of %s is damaged", n, sumsFile))
+			problems.Add(fmt.Errorf("line %d of %s is damaged", n, sumsFile))
 		case !found:
-			problems = append(problems, fmt.Errorf("%q is missing", name))
+			problems.Add(fmt.Errorf("%q is missing", name))
 		case got != want:
-			problems = append(problems, fmt.Errorf("%q has changed", name))
+			problems.Add(fmt.Errorf("%q has changed", name))
 		}
 		delete(sums, name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(sums)) {
-		problems = append(problems, fmt.Errorf("%q is not listed", name))
+		problems.Add(fmt.Errorf("%q is not listed", name))
 	}
-	if len(problems) > 0 {
-		return fmt.Errorf("%s does not match its %s:\n%w", runDir, sumsFile, errors.Join(problems...))
+	if problems.Len() > 0 {
+		return fmt.Errorf("%s does not match its %s:\n%w", runDir, sumsFile, problems.Err())
 	}
 	return nil
 }

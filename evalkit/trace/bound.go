@@ -63,7 +63,7 @@ type bound struct {
 	pending int // bytes since the last look
 }
 
-// next is lineReader.next, with the strings of a long line shortened.
+// next returns a line, with the strings of a long one shortened.
 func (bd *bound) next(r *bufio.Reader) ([]byte, error) {
 	line, err := r.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
@@ -77,7 +77,7 @@ func (bd *bound) next(r *bufio.Reader) ([]byte, error) {
 		}
 	}
 	bd.pending += len(line)
-	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))), err
+	return line, err
 }
 
 // shorten reads the rest of the line that starts in bd.long.

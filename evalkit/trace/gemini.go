@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 
@@ -91,9 +92,9 @@ func (d *geminiDecoder) callResult(e tape.Value) {
 // message. The arguments, which come first, may hold the separator too.
 func geminiServerError(message string) string {
 	var index tape.Tape
-	for found := true; found; {
-		_, message, found = strings.Cut(message, " with response: ")
-		parts, _ := index.Scan([]byte(message))
+	for rest, found := []byte(message), true; found; {
+		_, rest, found = bytes.Cut(rest, []byte(" with response: "))
+		parts, _ := index.Scan(rest)
 		for part := range parts.Each() {
 			response := part.Get("functionResponse").Get("response")
 			fault := response.Get("error")

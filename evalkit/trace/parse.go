@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/trace/internal/tape"
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -21,7 +22,7 @@ var ErrUnknownFormat = errors.New("no Claude Code, Codex or Gemini CLI events")
 // Parse reads the JSON event stream of Claude Code, Codex or Gemini CLI, and
 // detects which it is. The streams of a resumed session may follow one another.
 //
-// Lines may be of any length. Malformed ones are counted and unknown events are
+// A line may have 256 MiB. Malformed ones are counted and unknown events are
 // ignored. If r fails, Parse returns the error with the trace so far, if any.
 func Parse(r io.Reader) (*Trace, error) { return parse(r, nil) }
 
@@ -29,7 +30,8 @@ func Parse(r io.Reader) (*Trace, error) { return parse(r, nil) }
 func parse(r io.Reader, bd *bound) (*Trace, error) {
 	var (
 		b      = &builder{pending: map[string]int{}}
-		lines  = lineReader{r: bufio.NewReaderSize(textfile.NewReader(r), 64<<10)}
+		text   = bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
+		lines  = bounded.Event.Lines(bounded.Stored.Reader(text))
 		index  tape.Tape
 		cli    decoder
 		unread int
@@ -38,13 +40,13 @@ func parse(r io.Reader, bd *bound) (*Trace, error) {
 	for err == nil {
 		var line []byte
 		if bd == nil {
-			line, err = lines.next()
+			line, err = lines.Next()
 		} else {
 			bd.trim(b, cli)
-			line, err = bd.next(lines.r)
+			line, err = bd.next(text)
 			b.Cut = bd.cut
 		}
-		if len(line) == 0 {
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) == 0 {
 			continue
 		}
 		event, ok := index.Scan(line)
@@ -104,26 +106,6 @@ func detect(e tape.Value, b *builder) decoder {
 		return &geminiDecoder{builder: b}
 	}
 	return nil
-}
-
-type lineReader struct {
-	r    *bufio.Reader
-	long []byte // for lines that exceed r's buffer
-}
-
-// next returns a trimmed line that lasts until the next call. The last line
-// comes with an error.
-func (l *lineReader) next() ([]byte, error) {
-	line, err := l.r.ReadSlice('\n')
-	if errors.Is(err, bufio.ErrBufferFull) {
-		l.long = append(l.long[:0], line...)
-		for errors.Is(err, bufio.ErrBufferFull) {
-			line, err = l.r.ReadSlice('\n')
-			l.long = append(grow(l.long, len(line)), line...)
-		}
-		line = l.long
-	}
-	return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))), err
 }
 
 // grow makes room for n elements by doubling. Left to append, a large slice

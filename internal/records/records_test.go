@@ -7,6 +7,8 @@ import (
 	"testing/iotest"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 func TestJSON(t *testing.T) {
@@ -24,7 +26,7 @@ func TestJSON(t *testing.T) {
 		"{\n}\n]":                      "record 1={\n}|line 3 is bad",
 	} {
 		var got []string
-		for rec := range JSON(iotest.OneByteReader(strings.NewReader(in))) {
+		for rec := range JSON(iotest.OneByteReader(strings.NewReader(in)), bounded.Record) {
 			if rec.Err != nil {
 				got = append(got, rec.Where+" is bad")
 			} else {

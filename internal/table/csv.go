@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // A header is the line that names the columns. Titles may stand above it.
@@ -28,6 +30,11 @@ func findHeader(data []byte, cols *columns) (best header, err error) {
 	n, start := 0, 0
 	for line := range bytes.Lines(data) {
 		if n++; n > maxTitleLines {
+			break
+		}
+		if err := bounded.Settings.Check(int64(len(line))); err != nil && best.known == 0 {
+			return best, fmt.Errorf("line %d, which is or precedes the header, is %w", n, err)
+		} else if err != nil {
 			break
 		}
 		for _, separator := range ",;\t|" {
@@ -74,6 +81,25 @@ func findHeader(data []byte, cols *columns) (best header, err error) {
 	return best, nil
 }
 
+// cells counts the cells below the header without reading them. A short row
+// counts as a full one.
+func (h header) cells(data []byte) int {
+	total, separators, quoted, empty := 0, 0, false, true
+	for _, c := range data[h.start:] {
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '\n' && !empty:
+			total, separators = total+max(separators+1, len(h.names)), 0
+		case rune(c) == h.separator:
+			separators++
+		}
+		empty = c == '\n' || empty && c == '\r'
+	}
+	return total + separators
+}
+
 type record struct {
 	line  int
 	cells []string
@@ -105,6 +131,9 @@ func parseCSV(data []byte, cols *columns) ([]row, error) {
 	h, err := findHeader(data, cols)
 	if err != nil {
 		return nil, err
+	}
+	if h.cells(data) > bounded.Values {
+		return nil, bounded.ErrValues
 	}
 	all, err := h.readRecords(data, false)
 	anyCell := func(all []record, f func(string) bool) bool {

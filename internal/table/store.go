@@ -9,13 +9,14 @@ import (
 	"math"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // store puts v in dst. It is stricter than encoding/json about unknown fields,
@@ -61,6 +62,9 @@ func store(dst reflect.Value, v value) error {
 	switch dst.Kind() {
 	case reflect.Struct, reflect.Map, reflect.Slice, reflect.Array:
 		if v.kind == cell {
+			if err := bounded.JSON([]byte(v.text)); err != nil {
+				return err
+			}
 			if !gjson.Valid(v.text) {
 				return fmt.Errorf("%s is not JSON, as a cell for a %s must be", v, dst.Type())
 			}
@@ -101,10 +105,11 @@ func storeObject(dst reflect.Value, v value) error {
 	if dst.Kind() == reflect.Map && dst.IsNil() {
 		dst.Set(reflect.MakeMap(dst.Type()))
 	}
+	seen := map[string]bool{}
 	for i, key := range v.keys {
 		var err error
 		switch {
-		case slices.Contains(v.keys[:i], key):
+		case seen[key]:
 			err = errors.New("is given twice")
 		case dst.Kind() == reflect.Map && v.items[i].kind == cell && v.items[i].blank():
 		case dst.Kind() == reflect.Map:
@@ -122,6 +127,7 @@ func storeObject(dst reflect.Value, v value) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
 		}
+		seen[key] = true
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -30,25 +31,23 @@ type row struct {
 	value value
 }
 
-const maxErrors = 10
-
 // Load reads the file at path. Any bad row fails the whole table.
 func Load[In, Out any](path string) ([]Case[In, Out], error) {
-	data, err := textfile.Read(path)
+	data, err := textfile.Read(path, bounded.Table)
 	if err != nil {
 		return nil, err
 	}
 	cols := &columns{in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), known: map[string][]string{}}
 	rows, err := parse(data, strings.ToLower(filepath.Ext(path)), cols)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, bounded.Clip(fmt.Errorf("%s: %w", path, err))
 	}
 	if len(rows) == 0 {
 		return nil, fmt.Errorf("%s holds no cases", path)
 	}
 	cases := make([]Case[In, Out], len(rows))
 	seen := map[string]string{}
-	var errs []error
+	var errs bounded.Errors
 	for i, r := range rows {
 		c := &cases[i]
 		given, err := cols.fill(reflect.ValueOf(c).Elem(), r.value)
@@ -67,14 +66,10 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 			seen[c.ID] = r.where
 			continue
 		}
-		if len(errs) == maxErrors {
-			errs = append(errs, errors.New("and more"))
-			break
-		}
-		errs = append(errs, fmt.Errorf("%s, %s: %w", path, r.where, err))
+		errs.Add(fmt.Errorf("%s, %s: %w", path, r.where, err))
 	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
+	if err := errs.Err(); err != nil {
+		return nil, err
 	}
 	return cases, nil
 }
@@ -84,7 +79,12 @@ func parse(data []byte, ext string, cols *columns) ([]row, error) {
 		return nil, errors.New("this is a workbook or an archive; save the sheet as CSV UTF-8")
 	}
 	if !utf8.Valid(data) {
-		n := 1 + slices.IndexFunc(bytes.Split(data, []byte("\n")), func(line []byte) bool { return !utf8.Valid(line) })
+		n := 0
+		for line := range bytes.Lines(data) {
+			if n++; !utf8.Valid(line) {
+				break
+			}
+		}
 		return nil, fmt.Errorf("line %d is not UTF-8, and which encoding it is in cannot be told; save the file as UTF-8 (in Excel, \"CSV UTF-8\")", n)
 	}
 	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(data[i:], "\r"), []byte("\n")) {
@@ -130,6 +130,9 @@ func (c *columns) resolve(name string) ([]string, error) {
 	if path, ok := c.known[name]; ok {
 		return path, nil
 	}
+	if strings.Count(name, ".") >= bounded.Depth {
+		return nil, fmt.Errorf("%.60q is %w", name, bounded.ErrDepth)
+	}
 	path := strings.Split(strings.TrimSpace(name), ".")
 	role, reserved := synonyms[fold(path[0])]
 	_, inInput := fieldIndex(c.in, path[0])
@@ -158,7 +161,8 @@ func (c *columns) fill(dst reflect.Value, v value) (given []string, err error) {
 	if v.kind != object {
 		return nil, fmt.Errorf("want a case with an id, an input and a want, not %s", v)
 	}
-	paths := make([]string, len(v.keys))
+	// The keys that gave each path, and that gave something at or below it.
+	whole, part := map[string]string{}, map[string]string{}
 	for i, key := range v.keys {
 		path, err := c.resolve(key)
 		if err != nil {
@@ -167,11 +171,17 @@ func (c *columns) fill(dst reflect.Value, v value) (given []string, err error) {
 		if len(path) == 0 {
 			continue
 		}
-		paths[i] = strings.ToLower(strings.Join(path, ".")) + "."
-		for j, other := range paths[:i] {
-			if other != "" && (strings.HasPrefix(other, paths[i]) || strings.HasPrefix(paths[i], other)) {
-				return nil, fmt.Errorf("%q and %q both give the %s; keep one", v.keys[j], key, path[0])
+		at := ""
+		for depth, name := range path {
+			at += strings.ToLower(name) + "."
+			other := whole[at]
+			if depth == len(path)-1 {
+				other, whole[at] = part[at], key
 			}
+			if other != "" {
+				return nil, fmt.Errorf("%q and %q both give the %s; keep one", other, key, path[0])
+			}
+			part[at] = key
 		}
 		given = append(given, path[0])
 		item := v.items[i]
@@ -188,7 +198,7 @@ func (c *columns) fill(dst reflect.Value, v value) (given []string, err error) {
 // expand returns the rows in a document: a list, an object with a list of
 // "cases", an object of cases by ID, or one case.
 func (c *columns) expand(doc row) []row {
-	v := doc.value
+	v := doc.value.withoutDefinitions()
 	at := func(item value, otherwise string) row {
 		if item.line > 0 {
 			otherwise = fmt.Sprint("line ", item.line)
@@ -196,7 +206,7 @@ func (c *columns) expand(doc row) []row {
 		return row{otherwise, item}
 	}
 	var rows []row
-	switch i := slices.IndexFunc(v.keys, func(key string) bool { return fold(key) == "cases" }); {
+	switch i := slices.IndexFunc(v.keys, isCases); {
 	case v.kind == null:
 	case v.kind == list:
 		for i, item := range v.items {
@@ -220,6 +230,25 @@ func (c *columns) expand(doc row) []row {
 		}
 	}
 	return rows
+}
+
+func isCases(key string) bool { return fold(key) == "cases" }
+
+// withoutDefinitions drops the members of a document that are there to be
+// aliased: anchors beside its list of cases, or whose key starts with _.
+func (v value) withoutDefinitions() value {
+	i := slices.IndexFunc(v.keys, isCases)
+	hasList := i >= 0 && v.items[i].kind >= list
+	if v.kind != object || !slices.ContainsFunc(v.items, func(item value) bool { return item.anchored }) {
+		return v
+	}
+	kept := value{kind: object, line: v.line}
+	for j, key := range v.keys {
+		if j == i || !v.items[j].anchored || !hasList && !strings.HasPrefix(key, "_") {
+			kept.keys, kept.items = append(kept.keys, key), append(kept.items, v.items[j])
+		}
+	}
+	return kept
 }
 
 // complete reports whether the named columns fill all of the input and the want.

@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/records"
 )
 
@@ -34,6 +35,7 @@ type value struct {
 	line  int // if the format tells
 	// decimalComma says that the cell's file writes one and a half as 1,5.
 	decimalComma bool
+	anchored     bool // in YAML
 }
 
 func (v value) blank() bool {
@@ -53,30 +55,37 @@ func (v value) String() string {
 }
 
 // json returns v for a type that reads itself, or that says nothing of what it holds.
-func (v value) json() []byte {
+func (v value) json() []byte { return v.appendJSON(nil) }
+
+func (v value) appendJSON(out []byte) []byte {
 	switch v.kind {
 	case null:
-		return []byte("null")
+		return append(out, "null"...)
 	case list, object:
-		parts := make([][]byte, len(v.items))
-		for i, item := range v.items {
-			if parts[i] = item.json(); v.kind == object {
-				parts[i] = fmt.Appendf(nil, "%s:%s", quote(v.keys[i]), parts[i])
-			}
-		}
+		brackets := "[]"
 		if v.kind == object {
-			return fmt.Appendf(nil, "{%s}", bytes.Join(parts, []byte(",")))
+			brackets = "{}"
 		}
-		return fmt.Appendf(nil, "[%s]", bytes.Join(parts, []byte(",")))
+		out = append(out, brackets[0])
+		for i, item := range v.items {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			if v.kind == object {
+				out = append(append(out, quote(v.keys[i])...), ':')
+			}
+			out = item.appendJSON(out)
+		}
+		return append(out, brackets[1])
 	case literal, cell:
 		if lower := strings.ToLower(v.text); lower == "true" || lower == "false" {
-			return []byte(lower)
+			return append(out, lower...)
 		}
 		if json.Valid([]byte(v.text)) {
-			return []byte(v.text)
+			return append(out, v.text...)
 		}
 	}
-	return quote(v.text)
+	return append(out, quote(v.text)...)
 }
 
 func quote(s string) []byte {
@@ -85,8 +94,11 @@ func quote(s string) []byte {
 }
 
 func parseJSON(data []byte, cols *columns) ([]row, error) {
+	if err := bounded.JSON(data); err != nil {
+		return nil, err
+	}
 	var rows []row
-	for rec := range records.JSON(bytes.NewReader(data)) {
+	for rec := range records.JSON(bytes.NewReader(data), bounded.Table) {
 		if rec.Err != nil {
 			return nil, fmt.Errorf("%s: %w", rec.Where, rec.Err)
 		}
@@ -117,7 +129,12 @@ func fromJSON(r gjson.Result) value {
 }
 
 func parseYAML(data []byte, cols *columns) ([]row, error) {
+	if err := bounded.YAMLTable.Check(int64(len(data))); err != nil {
+		return nil, fmt.Errorf("%w for YAML; save the table as JSON Lines", err)
+	}
 	var rows []row
+	var checker bounded.YAML
+	shared := anchors{}
 	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
@@ -125,45 +142,42 @@ func parseYAML(data []byte, cols *columns) ([]row, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		// The library's own decoding refuses repeated keys and aliases that never end.
-		if err := doc.Decode(new(any)); err != nil {
+		if err := checker.Check(&doc); err != nil {
 			return nil, err
 		}
-		v := fromYAML(doc.Content[0])
+		v := shared.fromYAML(doc.Content[0])
 		rows = append(rows, cols.expand(row{fmt.Sprint("line ", v.line), v})...)
 	}
 }
 
-func fromYAML(n *yaml.Node) value {
-	v := value{line: n.Line, text: n.Value}
+// anchors holds the values that aliases share.
+type anchors map[*yaml.Node]value
+
+func (a anchors) fromYAML(n *yaml.Node) value {
+	v := value{line: n.Line, text: n.Value, anchored: n.Anchor != ""}
 	switch n.Kind {
 	case yaml.AliasNode:
-		return fromYAML(n.Alias)
+		v = a[n.Alias]
+		v.anchored = false
 	case yaml.SequenceNode:
-		v.kind = list
-		for _, item := range n.Content {
-			v.items = append(v.items, fromYAML(item))
+		v.kind, v.items = list, make([]value, len(n.Content))
+		for i, item := range n.Content {
+			v.items[i] = a.fromYAML(item)
 		}
 	case yaml.MappingNode:
 		v.kind = object
 		var merged []value
 		for pair := range slices.Chunk(n.Content, 2) {
-			switch item := fromYAML(pair[1]); {
+			switch key, item := a.fromYAML(pair[0]), a.fromYAML(pair[1]); {
 			case pair[0].ShortTag() != "!!merge":
-				v.keys, v.items = append(v.keys, fromYAML(pair[0]).text), append(v.items, item)
+				v.keys, v.items = append(v.keys, key.text), append(v.items, item)
 			case item.kind == list:
 				merged = item.items
 			default:
 				merged = []value{item}
 			}
 		}
-		for _, base := range merged {
-			for i, key := range base.keys {
-				if !slices.Contains(v.keys, key) {
-					v.keys, v.items = append(v.keys, key), append(v.items, base.items[i])
-				}
-			}
-		}
+		v.merge(merged)
 	default:
 		switch n.ShortTag() {
 		case "!!null":
@@ -173,5 +187,26 @@ func fromYAML(n *yaml.Node) value {
 			v.kind = text
 		}
 	}
+	if v.anchored {
+		a[n] = v
+	}
 	return v
+}
+
+// merge adds the members that v lacks. Of the bases, the first to have one wins.
+func (v *value) merge(bases []value) {
+	if len(bases) == 0 {
+		return
+	}
+	has := map[string]bool{}
+	for _, key := range v.keys {
+		has[key] = true
+	}
+	for _, base := range bases {
+		for i, key := range base.keys {
+			if !has[key] {
+				v.keys, v.items, has[key] = append(v.keys, key), append(v.items, base.items[i]), true
+			}
+		}
+	}
 }

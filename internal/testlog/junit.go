@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/agenteval/agenteval/arena/task"
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // AddJUnit adds the test cases of one JUnit XML report, as "class.name". A
@@ -23,6 +24,9 @@ func (r *Results) AddJUnit(report []byte) error {
 		Error   *struct{} `xml:"error"`
 		Skipped *struct{} `xml:"skipped"`
 	}
+	if err := bounded.Table.Check(int64(len(report))); err != nil {
+		return fmt.Errorf("the JUnit XML report is %w", err)
+	}
 	dec := xml.NewDecoder(bytes.NewReader(blankControls(report)))
 	dec.CharsetReader = func(charset string, in io.Reader) (io.Reader, error) {
 		enc, err := htmlindex.Get(charset)
@@ -31,6 +35,7 @@ func (r *Results) AddJUnit(report []byte) error {
 		}
 		return enc.NewDecoder().Reader(in), nil
 	}
+	dec = xml.NewTokenDecoder(&shallow{dec: dec})
 	var cases []testCase
 	for {
 		token, err := dec.Token()
@@ -42,7 +47,7 @@ func (r *Results) AddJUnit(report []byte) error {
 			err = dec.DecodeElement(&cases[len(cases)-1], &start)
 		}
 		if err != nil {
-			return fmt.Errorf("not a JUnit XML report: %w", err)
+			return bounded.Clip(fmt.Errorf("not a JUnit XML report: %w", err))
 		}
 	}
 	for _, c := range cases {
@@ -58,6 +63,25 @@ func (r *Results) AddJUnit(report []byte) error {
 		r.setWorst(separators.Replace(strings.Trim(c.Class+"."+c.Name, ".")), status)
 	}
 	return nil
+}
+
+// shallow passes tokens on until elements nest too deeply.
+type shallow struct {
+	dec   *xml.Decoder
+	depth int
+}
+
+func (s *shallow) Token() (xml.Token, error) {
+	token, err := s.dec.Token()
+	switch token.(type) {
+	case xml.StartElement:
+		if s.depth++; s.depth > bounded.Depth {
+			return nil, bounded.ErrDepth
+		}
+	case xml.EndElement:
+		s.depth--
+	}
+	return token, err
 }
 
 // blankControls replaces the control characters that runners copy from a test's

@@ -7,12 +7,17 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // Rewards reads what a Harbor verifier wrote, by file name. reward.json wins
 // over reward.txt.
 func Rewards(files map[string][]byte) (map[string]float64, error) {
 	if data, ok := files["reward.json"]; ok {
+		if err := bounded.Settings.Check(int64(len(data))); err != nil {
+			return nil, fmt.Errorf("reward.json is %w", err)
+		}
 		var named map[string]*float64
 		if err := json.Unmarshal(trimText(data), &named); err != nil || len(named) == 0 {
 			return nil, fmt.Errorf("reward.json must map names to numbers, but holds %.80q", data)

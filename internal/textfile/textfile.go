@@ -8,12 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
+
+	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // Decode returns data as UTF-8 with no byte-order mark. UTF-16 and UTF-32 are
@@ -46,9 +47,9 @@ func NewReader(r io.Reader) io.Reader {
 	return transform.NewReader(br, enc.NewDecoder())
 }
 
-// Read returns the decoded content of a file.
-func Read(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+// Read returns the decoded content of a regular file.
+func Read(path string, most bounded.Size) ([]byte, error) {
+	data, err := most.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,18 +10,22 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/records"
 )
 
 func init() { records.Parquet = rows }
 
 // rows yields each row as a JSON object, so that it is read like any other record.
-func rows(r io.ReaderAt, size int64) iter.Seq[records.Record] {
+func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record] {
 	return func(yield func(records.Record) bool) {
 		var reader *parquet.GenericReader[any]
 		var columns []column
 		err := guard(func() error {
 			file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+			if err == nil {
+				err = most.Check(unpackedSize(file))
+			}
 			if err == nil {
 				reader, columns = parquet.NewGenericReader[any](file), columnsOf(file.Schema())
 			}
@@ -29,7 +34,12 @@ func rows(r io.ReaderAt, size int64) iter.Seq[records.Record] {
 		if reader != nil {
 			defer reader.Close()
 		}
+		if errors.Is(err, bounded.ErrExceeded) {
+			yield(records.Record{Where: "row 1", Err: fmt.Errorf("unpacked, the file is %w", err)})
+			return
+		}
 		n, batch := 1, make([]parquet.Row, 1)
+		var total int64 // a dictionary lets each row repeat a large value for nothing
 		for err == nil {
 			read := 0
 			err = guard(func() (err error) {
@@ -38,6 +48,12 @@ func rows(r io.ReaderAt, size int64) iter.Seq[records.Record] {
 			})
 			for _, row := range batch[:read] {
 				rec := records.Record{Where: fmt.Sprintf("row %d", n)}
+				size := rowSize(row)
+				total += size
+				if rec.Err = cmp.Or(bounded.Record.Check(size), most.Check(total)); rec.Err != nil {
+					yield(rec)
+					return
+				}
 				rec.Data, rec.Err = json.Marshal(fields(row, columns))
 				if n++; !yield(rec) {
 					return
@@ -48,6 +64,27 @@ func rows(r io.ReaderAt, size int64) iter.Seq[records.Record] {
 			yield(records.Record{Where: fmt.Sprintf("row %d", n), Err: fmt.Errorf("the Parquet file is damaged or cut off: %w", err)})
 		}
 	}
+}
+
+// unpackedSize is what the footer declares. Runs of equal values take no room
+// there, so each value counts for a few bytes.
+func unpackedSize(file *parquet.File) (size int64) {
+	bounded := func(n int64) int64 { return min(max(n, 0), int64(bounded.Dataset)+1) }
+	for _, group := range file.Metadata().RowGroups {
+		for _, chunk := range group.Columns {
+			size += bounded(chunk.MetaData.TotalUncompressedSize) + 8*bounded(chunk.MetaData.NumValues)
+		}
+	}
+	return size
+}
+
+func rowSize(row parquet.Row) (size int64) {
+	for _, value := range row {
+		if size++; value.Kind() == parquet.ByteArray {
+			size += int64(len(value.ByteArray()))
+		}
+	}
+	return size
 }
 
 // guard turns a panic, with which the reader meets some damaged files, into an error.

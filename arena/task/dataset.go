@@ -1,0 +1,143 @@
+package task
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/records"
+)
+
+const (
+	maxBadRecords = 100_000
+	// A compressed file may unpack to maxRatio times its size, and always to minUnpacked.
+	maxRatio                 = 100
+	minUnpacked bounded.Size = 512 << 20
+)
+
+// eachRecord calls visit for every record in a JSON, JSON Lines or Parquet file,
+// until it has added too many errors to bad.
+func eachRecord(path string, bad *bounded.Errors, visit func(records.Record)) error {
+	file, size, err := bounded.Dataset.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	all, err := openRecords(file, size)
+	if err != nil {
+		return err
+	}
+	before := bad.Len()
+	for rec := range all {
+		if errors.Is(rec.Err, bounded.ErrExceeded) {
+			return fmt.Errorf("%s, and all after it, is not read: %w", rec.Where, rec.Err)
+		}
+		if visit(rec); bad.Len()-before > maxBadRecords {
+			return fmt.Errorf("nothing after %s is read: %w", rec.Where, bounded.Exceeded("too many bad records", maxBadRecords, "in a file"))
+		}
+	}
+	return nil
+}
+
+func openRecords(file io.ReaderAt, size int64) (iter.Seq[records.Record], error) {
+	first := func(n int64) io.Reader { return io.NewSectionReader(file, 0, n) }
+	head, err := io.ReadAll(first(64))
+	if err != nil {
+		return nil, err
+	}
+	unpacked := min(max(bounded.Size(size*maxRatio), minUnpacked), bounded.Dataset)
+	switch {
+	case bytes.HasPrefix(head, []byte("version https://git-lfs")):
+		return nil, errors.New("this is a Git LFS pointer, not the data; run `git lfs pull`")
+	case bytes.HasPrefix(head, []byte("\x1f\x8b")):
+		// Unpacking alone is quick, so a file that starts as a bomb is refused before any of it is parsed.
+		start, err := gzip.NewReader(first(int64(minUnpacked / maxRatio)))
+		if err != nil {
+			return nil, err
+		}
+		if _, err := io.Copy(io.Discard, minUnpacked.Reader(start)); errors.Is(err, bounded.ErrExceeded) {
+			return nil, fmt.Errorf("unpacked, it is %w, or %d times the packed size; unpack it yourself if it is sound", err, maxRatio)
+		}
+		return jsonRecords(func() io.Reader {
+			_ = start.Reset(first(size)) // its header was read above
+			return unpacked.Reader(start)
+		}), nil
+	case !bytes.HasPrefix(head, []byte("PAR1")):
+		return jsonRecords(func() io.Reader { return first(size) }), nil
+	case records.Parquet == nil:
+		return nil, errors.New(`this is a Parquet file; to read it, add import _ "github.com/agenteval/agenteval/arena/task/parquet"`)
+	}
+	return records.Parquet(file, size, unpacked), nil
+}
+
+// jsonRecords yields the records in the text that each call of open starts anew.
+func jsonRecords(open func() io.Reader) iter.Seq[records.Record] {
+	return func(yield func(records.Record) bool) {
+		first := true
+		for rec := range records.JSON(open(), bounded.Record) {
+			switch {
+			case first && errors.Is(rec.Err, bounded.ErrExceeded): // it may be one object around all the records
+				unwrap(rec, open, yield)
+				return
+			case rec.Err == nil && rec.Data[0] == '{' && !gjson.GetBytes(rec.Data, "instance_id").Exists():
+				if !unwrap(rec, func() io.Reader { return bytes.NewReader(rec.Data) }, yield) {
+					return
+				}
+			case !yield(rec):
+				return
+			}
+			first = false
+		}
+	}
+}
+
+// unwrap yields the records in an object that has them in a list, or that is
+// keyed by instance ID. Anything else is yielded whole. It reports whether to go on.
+func unwrap(whole records.Record, open func() io.Reader, yield func(records.Record) bool) bool {
+	members, objects := 0, 0
+	listed, inList := false, false
+	for m := range records.Members(open(), bounded.Record) {
+		if m.Err != nil && listed {
+			return yield(m.Record)
+		} else if m.Err != nil || m.Key == "instance_id" {
+			return yield(whole)
+		}
+		if members++; m.Index < 0 && m.Data[0] == '{' {
+			objects++
+		}
+		if m.Index <= 0 {
+			inList = m.Index == 0 && gjson.GetBytes(m.Data, "instance_id").Exists()
+		}
+		if m.Where = fmt.Sprintf("%.200s[%d]", m.Key, m.Index); inList && !yield(m.Record) {
+			return false
+		}
+		listed = listed || inList
+	}
+	if listed {
+		return true
+	} else if members == 0 || objects < members {
+		return yield(whole)
+	}
+	for m := range records.Members(open(), bounded.Record) {
+		if m.Err == nil {
+			// The key goes first, so that an instance_id in the record wins.
+			key, _ := json.Marshal(m.Key) // a string cannot fail
+			fields, comma := bytes.TrimSpace(m.Data[1:]), ","
+			if fields[0] == '}' {
+				comma = ""
+			}
+			m.Where, m.Data = fmt.Sprintf("key %q", m.Key), fmt.Appendf(nil, `{"instance_id":%s%s%s`, key, comma, fields)
+		}
+		if !yield(m.Record) {
+			return false
+		}
+	}
+	return true
+}
