@@ -173,10 +173,10 @@ func (b *Box) Call(ctx context.Context, req guest.Request, body func(io.Writer) 
 
 // Run runs a command, and stops it when stop is closed. It returns once the
 // command's processes are dead, or the guest has long failed to say so.
-func (b *Box) Run(ctx context.Context, req guest.Request, stdout, stderr io.Writer, stop <-chan struct{}) (code int, err error) {
+func (b *Box) Run(ctx context.Context, req guest.Request, stdout, stderr io.Writer, stop <-chan struct{}) (guest.Reply, error) {
 	stream, wire, err := b.open(ctx)
 	if err != nil {
-		return 0, err
+		return guest.Reply{}, err
 	}
 	defer stream.Close()
 	sent, ended := make(chan struct{}), make(chan struct{})
@@ -194,7 +194,7 @@ func (b *Box) Run(ctx context.Context, req guest.Request, stdout, stderr io.Writ
 	err = wire.Send(req)
 	close(sent)
 	if err != nil {
-		return 0, b.explain(ctx, err)
+		return guest.Reply{}, b.explain(ctx, err)
 	}
 	var writeErr error
 	write := func(w io.Writer, data []byte) {
@@ -211,15 +211,15 @@ func (b *Box) Run(ctx context.Context, req guest.Request, stdout, stderr io.Writ
 		if err := wire.Receive(&reply); err != nil {
 			err = b.explain(ctx, err)
 			b.Close() // nothing else can kill the command now
-			return 0, err
+			return guest.Reply{}, err
 		}
 		write(stdout, reply.Stdout)
 		write(stderr, reply.Stderr)
 		if reply.Err != "" {
-			return 0, errors.New(reply.Err)
+			return guest.Reply{}, errors.New(reply.Err)
 		}
 		if reply.Done {
-			return reply.Code, writeErr
+			return reply, writeErr
 		}
 	}
 }

@@ -69,7 +69,7 @@ func Apply(ctx context.Context, old Set, patch string) (Set, error) {
 	converted := Set{}
 	for path, f := range old {
 		if n := bytes.Count(f.Data, crlf); n > 0 && n == bytes.Count(f.Data, lf) {
-			converted[path] = File{bytes.ReplaceAll(f.Data, crlf, lf), f.Mode}
+			converted[path] = NewFile(bytes.ReplaceAll(f.Data, crlf, lf), f.Mode)
 		}
 	}
 	if len(converted) == 0 {
@@ -81,7 +81,7 @@ func Apply(ctx context.Context, old Set, patch string) (Set, error) {
 	}
 	for path, f := range changes {
 		if converted[path].Exists() {
-			changes[path] = File{bytes.ReplaceAll(f.Data, lf, crlf), f.Mode}
+			changes[path] = NewFile(bytes.ReplaceAll(f.Data, lf, crlf), f.Mode)
 		}
 	}
 	return changes, nil
@@ -142,7 +142,7 @@ func (s scratch) staged(ctx context.Context) (Set, error) {
 		if err != nil || size >= len(rest) {
 			return nil, fmt.Errorf("git cat-file gave %.80q for %s", head, path)
 		}
-		files[path], out = File{rest[:size:size], files[path].Mode}, rest[size+1:]
+		files[path], out = NewFile(rest[:size:size], files[path].Mode), rest[size+1:]
 	}
 	return files, nil
 }

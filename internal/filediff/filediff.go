@@ -1,4 +1,5 @@
-// Package filediff makes and applies git patches on files that are held in memory.
+// Package filediff makes and applies git patches on files that are held in memory
+// or, when they are large, in an Archive.
 //
 // The files' names, links and attributes may come from an agent, so they only
 // ever enter the object store and index of a scratch repository, and never the
@@ -6,8 +7,8 @@
 package filediff
 
 import (
-	"bytes"
 	"context"
+	"io"
 	"io/fs"
 	"maps"
 	"slices"
@@ -18,26 +19,28 @@ import (
 // A File is a regular file or a symbolic link. The zero File stands for one
 // that does not exist.
 type File struct {
-	Data []byte      // the content, or the link's target
+	Data []byte      // the content, or the link's target; empty if it is OnDisk
 	Mode fs.FileMode // 0o644, 0o755 or fs.ModeSymlink
+
+	stored *io.SectionReader
 }
 
 // NewFile returns a File with as much of mode as git keeps.
 func NewFile(data []byte, mode fs.FileMode) File {
 	switch {
 	case mode&fs.ModeSymlink != 0:
-		return File{data, fs.ModeSymlink}
+		return File{Data: data, Mode: fs.ModeSymlink}
 	case mode&0o100 != 0:
-		return File{data, 0o755}
+		return File{Data: data, Mode: 0o755}
 	}
-	return File{data, 0o644}
+	return File{Data: data, Mode: 0o644}
 }
 
 // Exists reports whether f is not the zero File.
 func (f File) Exists() bool { return f.Mode != 0 }
 
 // Equal reports whether f and g have the same content and mode.
-func (f File) Equal(g File) bool { return f.Mode == g.Mode && bytes.Equal(f.Data, g.Data) }
+func (f File) Equal(g File) bool { return f.Mode == g.Mode && sameContent(f, g) }
 
 // A Set holds files by slash-separated path. As a set of changes, it holds the
 // zero File for a deletion.
@@ -76,7 +79,8 @@ func Trackable(path string) bool {
 }
 
 // Diff returns the patch that makes changes to old. It is valid UTF-8, so that
-// it survives JSON: text in another encoding is written as binary.
+// it survives JSON: text in another encoding is written as binary. No file
+// may be OnDisk: see Patch.
 func Diff(ctx context.Context, old, changes Set) (string, error) {
 	if len(changes) == 0 {
 		return "", nil

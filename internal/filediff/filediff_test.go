@@ -14,7 +14,7 @@ import (
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
-func text(s string) File { return File{[]byte(s), 0o644} }
+func text(s string) File { return File{Data: []byte(s), Mode: 0o644} }
 
 func roundTrip(t *testing.T, old, changes Set) string {
 	t.Helper()
@@ -38,9 +38,9 @@ func TestEveryKindOfChangeSurvivesAPatch(t *testing.T) {
 		"logo.png": text("\x00\x01"), "was-file": text("x\n"), "was-dir/x": text("x\n"), "retyped": text("x\n"),
 	}
 	patch := roundTrip(t, old, Set{
-		"gone": {}, "run.sh": {[]byte("x\n"), 0o755}, "dos.txt": text("a\r\nc\r\n"), "latin": text("th\xe9\n"),
+		"gone": {}, "run.sh": {Data: []byte("x\n"), Mode: 0o755}, "dos.txt": text("a\r\nc\r\n"), "latin": text("th\xe9\n"),
 		"logo.png": text("\x00\x02"), "was-file": {}, "was-file/x": text("\xff"), "was-dir/x": {},
-		"was-dir": {[]byte(outside), fs.ModeSymlink}, "retyped": {[]byte("../.."), fs.ModeSymlink},
+		"was-dir": {Data: []byte(outside), Mode: fs.ModeSymlink}, "retyped": {Data: []byte("../.."), Mode: fs.ModeSymlink},
 		".gitattributes": text("* text eol=lf -diff ident\n"), "empty": text(""),
 		"a \"b\"\n\t\\é\xff": text("$Id$"), ":(glob)*": text("x"), "-rf": text("x"), "git~1": text("x"),
 	})
@@ -58,7 +58,7 @@ func TestRandomChangesSurviveAPatch(t *testing.T) {
 		for range rng.IntN(12) {
 			data = append(data, pieces[rng.IntN(len(pieces))]...)
 		}
-		return []File{{}, {data, 0o644}, {data, 0o644}, {data, 0o755}}[rng.IntN(4)]
+		return []File{{}, {Data: data, Mode: 0o644}, {Data: data, Mode: 0o644}, {Data: data, Mode: 0o755}}[rng.IntN(4)]
 	}
 	old, changes := Set{}, Set{}
 	for i := range 200 {

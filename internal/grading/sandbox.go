@@ -13,36 +13,48 @@ import (
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/filediff"
 	"github.com/agenteval/agenteval/internal/redact"
+	"github.com/agenteval/agenteval/internal/testlog"
 )
 
 // maxLog bounds what code that prints without end can cost.
-const maxLog = 256 << 20
+const maxLog = 12 << 20
 
 // An output is what a command left.
 type output struct {
-	Log      []byte // both streams
-	Code     int
-	TimedOut bool
-	Overflow bool
+	Log         []byte // both streams
+	Code        int
+	TimedOut    bool
+	Overflow    bool  // lines that may hold results were left out of Log
+	Dropped     int64 // the bytes left out of Log
+	OutOfMemory bool
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	if o.Overflow = o.Overflow || len(o.Log)+len(p) > maxLog; !o.Overflow {
-		o.Log = append(o.Log, p...)
+// explain adds to a verdict what went wrong with the run that it is based on.
+func (o output) explain(v *Verdict) {
+	if o.Dropped > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("the tests printed so much that the log is cut: %d bytes are left out of its middle", o.Dropped))
 	}
-	return len(p), nil
+	switch {
+	case o.OutOfMemory && v.Resolved:
+		v.Notes = append(v.Notes, "the memory limit killed a process while the tests ran")
+	case o.OutOfMemory:
+		v.Reason = "the tests ran out of memory: " + v.Reason
+	}
 }
 
 // shell runs a script in the task's folder and environment.
 func shell(ctx context.Context, sb *fixtures.Sandbox, t task.Task, script string, vars map[string]string, timeout time.Duration) (output, error) {
-	var out output
+	var log testlog.Log
 	// An eval_script holds a whole patch, which can be too long for an argument.
 	script = t.Environment.Activate + "\n" + script
 	exit, err := sb.Run(ctx, fixtures.Cmd{
 		Args:  []string{"bash", "-c", `exec 2>&1; IFS= read -r -d '' _script; exec </dev/null; eval "unset _script; $_script"`},
-		Stdin: []byte(script), Dir: sb.Workdir(), Env: vars, Stdout: &out, Timeout: timeout,
+		Stdin: []byte(script), Dir: sb.Workdir(), Env: vars, Stdout: &log, Timeout: timeout,
 	})
-	out.Code, out.TimedOut = exit.Code, exit.TimedOut
+	out := output{
+		Log: log.Bytes(), Overflow: log.Overflow, Dropped: log.Dropped,
+		Code: exit.Code, TimedOut: exit.TimedOut, OutOfMemory: exit.OutOfMemory,
+	}
 	if err == nil {
 		err = context.Cause(ctx)
 	}
@@ -57,6 +69,8 @@ func mustRun(ctx context.Context, sb *fixtures.Sandbox, t task.Task, what, scrip
 		return fmt.Errorf("%s: %w", what, err)
 	case out.TimedOut:
 		return fmt.Errorf("%s did not end within %s:\n%s", what, timeout, tail(out.Log))
+	case out.Code != 0 && out.OutOfMemory:
+		return fmt.Errorf("%s ran out of memory, so raise Environment.MemoryMB:\n%s", what, tail(out.Log))
 	case out.Code != 0:
 		return fmt.Errorf("%s exited with code %d:\n%s", what, out.Code, tail(out.Log))
 	}
@@ -91,11 +105,8 @@ func read(ctx context.Context, sb *fixtures.Sandbox, paths []string) (filediff.S
 // write makes changes in the workspace.
 func write(ctx context.Context, sb *fixtures.Sandbox, changes filediff.Set) error {
 	var gone []string
-	files := map[string]fixtures.File{}
 	for name, f := range changes {
-		if f.Exists() {
-			files[name] = fixtures.File{Data: f.Data, Mode: f.Mode}
-		} else {
+		if !f.Exists() {
 			gone = append(gone, name)
 		}
 	}
@@ -104,10 +115,10 @@ func write(ctx context.Context, sb *fixtures.Sandbox, changes filediff.Set) erro
 			return err
 		}
 	}
-	if len(files) == 0 {
+	if len(gone) == len(changes) {
 		return nil
 	}
-	return sb.WriteFiles(ctx, sb.Workdir(), files)
+	return sb.WriteArchive(ctx, sb.Workdir(), changes.WriteTar)
 }
 
 // A listing maps each file of a workspace to a stamp that changes when it does.
@@ -127,45 +138,6 @@ func (l listing) where(keep func(path string) bool) []string {
 	}
 	slices.Sort(paths)
 	return paths
-}
-
-// touchedSince returns the present state of the files that were written or
-// removed since before was listed, less the ignored ones.
-func touchedSince(ctx context.Context, sb *fixtures.Sandbox, before listing, ignore filediff.Ignore) (filediff.Set, error) {
-	after, err := list(ctx, sb)
-	if err != nil {
-		return nil, err
-	}
-	touched := slices.Concat(
-		after.where(func(p string) bool { return after[p] != before[p] }),
-		before.where(func(p string) bool { return after[p] == "" }))
-	paths, err := ignore.Filter(ctx, touched)
-	if err == nil && len(paths) < len(touched) {
-		var added []string
-		if added, err = addedForGit(ctx, sb, before); err == nil {
-			paths, err = ignore.Except(added).Filter(ctx, touched)
-		}
-	}
-	if err != nil {
-		return nil, err
-	}
-	files, err := read(ctx, sb, paths)
-	for _, p := range paths {
-		if !files[p].Exists() {
-			files[p] = filediff.File{}
-		}
-	}
-	return files, err
-}
-
-// addedForGit returns the new files that the workspace's own git would commit,
-// which an agent can bring about with git add -f or by editing .gitignore.
-// Without a repository that works, there are none.
-func addedForGit(ctx context.Context, sb *fixtures.Sandbox, before listing) ([]string, error) {
-	var out output
-	const script = "git --git-dir=.git -c core.fsmonitor= ls-files -z --cached --others --exclude-standard 2>/dev/null"
-	_, err := sb.Run(ctx, fixtures.Cmd{Args: []string{"bash", "-c", script}, Dir: sb.Workdir(), Stdout: &out, Timeout: 5 * time.Minute})
-	return slices.DeleteFunc(strings.Split(string(out.Log), "\x00"), func(name string) bool { return before[name] != "" }), err
 }
 
 // taskFiles returns a task's inline files. Those that start with #! can be run.

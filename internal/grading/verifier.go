@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"time"
 
 	"github.com/agenteval/agenteval/fixtures"
@@ -32,11 +30,13 @@ func runScript(name string) string {
 // where only the verifier should write, and that it discarded.
 func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, p *plan) (r *run, discarded []string, err error) {
 	g := e.Task.Grader
-	early, err := sb.ReadFiles(ctx, rewardDir, rewardFiles)
+	var archive filediff.Archive
+	defer archive.Close()
+	early, err := fetch(ctx, &archive, sb, rewardDir, rewardFiles)
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(early)) {
+	for _, name := range early.Paths() {
 		discarded = append(discarded, path.Join(rewardDir, name))
 	}
 	// Writing a file makes its folders, in place of whatever an agent left there.
@@ -58,7 +58,7 @@ func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, p *plan) (r *run
 	if r.Output, err = shell(ctx, sb, e.Task, cmp.Or(g.Command, runScript(testsDir+"/test.sh")), g.Vars, e.timeout()); err != nil {
 		return nil, nil, err
 	}
-	files, err := sb.ReadFiles(ctx, rewardDir, rewardFiles)
+	files, err := fetch(ctx, &archive, sb, rewardDir, rewardFiles)
 	for name, f := range files {
 		r.Files[name] = f.Data
 	}
@@ -89,12 +89,16 @@ func replaceFolder(ctx context.Context, sb *fixtures.Sandbox, hostDir, dir strin
 // reward gives the verdict on a verifier's run. A reward that cannot be read is an error.
 func (e *Env) reward(r *run) (*Verdict, error) {
 	v := &Verdict{Log: r.Output.Log}
+	defer r.Output.explain(v)
 	if r.Output.TimedOut {
 		v.Reason = e.cutShort(r.Output)
 		return v, nil
 	}
 	var err error
-	if v.Scores, err = testlog.Rewards(r.Files); err != nil {
+	if v.Scores, err = testlog.Rewards(r.Files); err != nil && r.Output.OutOfMemory {
+		v.Reason = "the verifier gave no reward"
+		return v, nil
+	} else if err != nil {
 		return v, fmt.Errorf("%w; its output ends:\n%s", err, tail(r.Output.Log))
 	}
 	reward := testlog.Reward(v.Scores)
@@ -171,6 +175,12 @@ func (e *Env) solutionChanges(ctx context.Context, ignore filediff.Ignore) (file
 		if _, err := e.runSolution(ctx, sb); err != nil {
 			return nil, err
 		}
-		return touchedSince(ctx, sb, before, ignore)
+		paths, err := touchedSince(ctx, sb, before, ignore)
+		if err != nil {
+			return nil, err
+		}
+		files, err := read(ctx, sb, paths)
+		markDeleted(files, paths)
+		return files, err
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -136,34 +137,80 @@ func (w *Work) Close() {
 func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
 	defer w.Close()
 	defer context.AfterFunc(ctx, w.Close)()
-	old, changes := filediff.Set{}, filediff.Set{}
-	if !wholeMachine(w.sb) {
-		touched, err := touchedSince(ctx, w.sb, w.before, w.ref.Ignore)
-		if err != nil {
-			return nil, fmt.Errorf("reading the agent's changes: %w", err)
-		}
-		if slices.ContainsFunc(touched.Paths(), func(name string) bool { return w.before[name] != "" }) {
-			clean, err := w.clean()
-			if err != nil {
-				return nil, fmt.Errorf("starting the grading sandbox: %w", err)
-			}
-			if old, err = read(ctx, clean, touched.Paths()); err != nil {
-				return nil, err
-			}
-		}
-		changes = touched.Without(old)
+	var c changeSet
+	defer c.archive.Close()
+	old, err := w.collect(ctx, &c)
+	if errors.Is(err, filediff.ErrTooLarge) || errors.Is(err, errTooManyFiles) {
+		return &Verdict{Reason: "the agent's changes are too large to grade: " + err.Error()}, nil
+	} else if err != nil {
+		return nil, err
 	}
-	patch, err := filediff.Diff(ctx, old, changes)
+	changes := c.main.Without(old)
+	var patch filediff.Patch
+	err = patch.Add(ctx, old, changes, c.names)
+	if err == nil {
+		err = c.eachBulk(func(files filediff.Set) error { return patch.Add(ctx, nil, files, files.Paths()) })
+	}
 	if err != nil {
 		return nil, fmt.Errorf("making the agent's patch: %w", err)
 	}
+	text := patch.String()
 	sb := w.sb
 	if w.ref.Format != task.Reward {
 		if sb, err = w.clean(); err != nil {
-			return &Verdict{Patch: patch}, fmt.Errorf("starting the grading sandbox: %w", err)
+			return &Verdict{Patch: text}, fmt.Errorf("starting the grading sandbox: %w", err)
 		}
 	}
-	return w.env.grade(ctx, sb, w.ref, old, changes, patch)
+	reset, unlisted, err := w.carryBulk(ctx, sb, &c)
+	if err != nil {
+		return &Verdict{Patch: text}, fmt.Errorf("carrying the agent's changes: %w", err)
+	}
+	v, err := w.env.grade(ctx, sb, w.ref, old, changes, text)
+	if v == nil {
+		return nil, err
+	}
+	if v.Reset = append(v.Reset, reset...); unlisted > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("%d more files were reset than are listed", unlisted))
+	}
+	if patch.Omitted > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("the patch is cut: all changes were graded, but it has no room for %d of the files", patch.Omitted))
+	}
+	return v, err
+}
+
+// collect takes the agent's changes into c, and returns the files that they replace.
+func (w *Work) collect(ctx context.Context, c *changeSet) (filediff.Set, error) {
+	if wholeMachine(w.sb) {
+		return filediff.Set{}, nil
+	}
+	if err := c.take(ctx, w.sb, w.before, w.ref.plan); err != nil {
+		return nil, fmt.Errorf("reading the agent's changes: %w", err)
+	}
+	if !slices.ContainsFunc(c.names, func(name string) bool { return w.before[name] != "" }) {
+		return filediff.Set{}, nil
+	}
+	clean, err := w.clean()
+	if err != nil {
+		return nil, fmt.Errorf("starting the grading sandbox: %w", err)
+	}
+	return fetch(ctx, &c.archive, clean, clean.Workdir(), c.names)
+}
+
+// carryBulk leaves in sb those of the bulk's files that may be graded. It names
+// some of the others, and counts the rest.
+func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, c *changeSet) (reset []string, unlisted int, err error) {
+	const maxListed = 1000
+	err = c.eachBulk(func(files filediff.Set) error {
+		graded, undone := w.ref.protect(w.ref.holders, filediff.Set{}, files)
+		n := min(len(undone), maxListed-len(reset))
+		reset, unlisted = append(reset, undone[:n]...), unlisted+len(undone)-n
+		if sb == w.sb { // they are there already
+			return sb.Remove(ctx, sb.Workdir(), undone)
+		}
+		maps.DeleteFunc(graded, func(name string, _ filediff.File) bool { return !files[name].Exists() })
+		return write(ctx, sb, graded)
+	})
+	return reset, unlisted, err
 }
 
 // GradePatch grades a prediction. One that is empty or does not apply is not resolved.
@@ -238,6 +285,7 @@ func (e *Env) grade(ctx context.Context, sb *fixtures.Sandbox, ref *reference, o
 	}
 	v := judge(ref.rules, e.parse(ref.plan, r), ref.canaries)
 	v.Patch, v.Reset, v.Log = patch, reset, r.Output.Log
+	r.Output.explain(v)
 	if len(ref.canaries) == 0 {
 		v.Notes = append(v.Notes, "no canary test guards this task, so forged results would not be noticed")
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Pack writes what is below dir as a tar archive, with no owners. With public,
@@ -63,7 +64,8 @@ func unpack(dir string, r io.Reader) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	archive := tar.NewReader(r)
+	openTop(dir)
+	archive := tar.NewReader(bufio.NewReaderSize(r, chunkSize))
 	for {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -79,6 +81,9 @@ func unpack(dir string, r io.Reader) error {
 		var content io.Reader = archive
 		if h.Typeflag == tar.TypeSymlink {
 			content = strings.NewReader(h.Linkname)
+		}
+		if h.ModTime.Unix() == 0 { // how an archive says that it has no time
+			h.ModTime = time.Time{}
 		}
 		if err := place(path, h.FileInfo().Mode(), h.ModTime, content); err != nil {
 			return err

@@ -212,28 +212,6 @@ func walk(dir string, visit func(name, path string, info fs.FileInfo) error) err
 	})
 }
 
-func scan(dir string) (map[string]string, error) {
-	openTop(dir)
-	stamps := map[string]string{}
-	err := walk(dir, func(name, path string, info fs.FileInfo) error {
-		switch {
-		case info.Name() == ".git" && info.IsDir():
-			return filepath.SkipDir
-		case info.IsDir():
-			if info.Mode()&0o500 != 0o500 {
-				openUp(path, info)
-			}
-		case info.Name() != ".git" && storable(info):
-			stamps[name] = stamp(info)
-		}
-		return nil
-	})
-	if _, statErr := os.Stat(dir); errors.Is(statErr, fs.ErrNotExist) {
-		return stamps, nil
-	}
-	return stamps, err
-}
-
 // stamp changes whenever the file does: no program can set the change time.
 func stamp(info fs.FileInfo) string {
 	st := info.Sys().(*syscall.Stat_t)

@@ -21,7 +21,8 @@ const (
 	OpRead        // Dir, Paths
 	OpRemove      // Dir, Paths
 	OpUnpack      // Dir; a tar archive follows
-	OpScan        // Dir
+	OpPack        // Dir, Paths; replies hold a tar archive, until Done
+	OpScan        // Dir; replies until Done
 	OpListen      // listens until the stream closes; each connection is an OpAccept
 	OpAccept      // from the guest: a connection to Port follows
 	OpDial        // Port; after the reply the stream is the connection
@@ -58,6 +59,7 @@ type Reply struct {
 	Stdout, Stderr []byte
 	Done           bool
 	Code           int
+	OutOfMemory    bool // the sandbox's limit killed a process meanwhile
 }
 
 // Info describes a sandbox from the inside.

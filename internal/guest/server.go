@@ -72,7 +72,10 @@ func (s *server) handle(stream net.Conn) {
 		reply.Info = s.info
 	case OpRun:
 		reply.Done = true
-		reply.Code, err = s.run(req, stream, wire)
+		before := s.memoryEvents()
+		if reply.Code, err = s.run(req, stream, wire); err == nil {
+			reply.OutOfMemory, err = s.outOfMemory(before)
+		}
 	case OpWrite:
 		err = writeFiles(req.Dir, req.Files)
 	case OpRead:
@@ -82,8 +85,11 @@ func (s *server) handle(stream net.Conn) {
 	case OpUnpack:
 		err = unpack(req.Dir, stream)
 		_, _ = io.Copy(io.Discard, stream)
+	case OpPack:
+		reply.Done, err = true, packFiles(replyWriter{wire}, req.Dir, req.Paths)
 	case OpScan:
-		reply.Stamps, err = scan(req.Dir)
+		reply.Done = true
+		reply.Stamps, err = scan(wire, req.Dir)
 	case OpOwn:
 		err = own(req.Paths, req.UID)
 	case OpPs:

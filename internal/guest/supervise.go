@@ -21,6 +21,7 @@ const (
 // descriptor closes, and reports on descriptor 4 once nothing of it is left.
 // As a subreaper it inherits whatever the command orphans, daemons included.
 func supervise() error {
+	restore := expendable()
 	harden()
 	syscall.CloseOnExec(3)
 	syscall.CloseOnExec(4)
@@ -31,6 +32,7 @@ func supervise() error {
 		return err
 	}
 	pid, err := spawn(req)
+	restore()
 	if err != nil {
 		return wire.Send(Reply{Err: err.Error()})
 	}

@@ -1,0 +1,129 @@
+package testlog
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/agenteval/agenteval/internal/ends"
+)
+
+const (
+	logHead    = 2 << 20
+	logTail    = 6 << 20
+	maxResults = 12 << 20 // of the lines between that may hold a result
+	maxRare    = 4 << 20  // of the others
+	maxAlike   = 200      // after which lines that differ only in digits are noise
+	maxLine    = 4 << 10
+)
+
+// A Log takes a test run's output, of any size. It keeps both ends whole and,
+// of what lies between, the lines that may hold a result or are unlike the rest.
+type Log struct {
+	// Dropped counts the bytes left out.
+	Dropped int64
+	// Overflow is set when lines that may hold a result are among them.
+	Overflow bool
+
+	head, middle, recent []byte
+	last                 []byte // the last line of middle
+	results, rare        int
+	shapes               map[uint64]int
+}
+
+func (l *Log) Write(p []byte) (int, error) {
+	if l.recent = append(l.recent, p...); len(l.recent) <= logHead+2*logTail {
+		return len(p), nil
+	}
+	old := l.recent[:lineEnd(l.recent, len(l.recent)-logTail)]
+	rest := l.recent[len(old):]
+	if l.shapes == nil {
+		l.head, l.shapes = bytes.Clone(old[:lineEnd(old, logHead)]), map[uint64]int{}
+		old = old[len(l.head):]
+	}
+	for line := range bytes.Lines(old) {
+		l.sift(line)
+	}
+	l.recent = l.recent[:copy(l.recent, rest)]
+	return len(p), nil
+}
+
+// lineEnd returns where a line ends, at or before at, unless that one is very long.
+func lineEnd(text []byte, at int) int {
+	if i := bytes.LastIndexByte(text[:at], '\n'); i >= at-1<<20 {
+		return i + 1
+	}
+	return at
+}
+
+func (l *Log) sift(line []byte) {
+	l.Dropped += int64(len(line))
+	if len(line) > maxLine {
+		short := ends.Buffer{Head: maxLine / 2, Tail: maxLine / 2}
+		_, _ = short.Write(line)
+		line = short.Bytes()
+	}
+	switch {
+	case bytes.Equal(line, l.last):
+		return
+	case mayHoldResult(line):
+		if l.results += len(line); l.results > maxResults {
+			l.Overflow = true
+			return
+		}
+	case l.rare > maxRare:
+		return
+	default:
+		shape := shapeOf(line)
+		if l.shapes[shape] >= maxAlike {
+			return
+		}
+		l.shapes[shape]++
+		l.rare += len(line) + 32
+	}
+	l.middle = append(l.middle, line...)
+	l.last = l.middle[len(l.middle)-len(line):]
+	l.Dropped -= int64(len(line))
+}
+
+// shapeOf hashes a line without its digits.
+func shapeOf(line []byte) (sum uint64) {
+	for _, c := range line {
+		if c < '0' || c > '9' {
+			sum = sum*1099511628211 + uint64(c)
+		}
+	}
+	return sum
+}
+
+var (
+	resultMarks  = []string{"--- PASS: ", "--- FAIL: ", "--- SKIP: ", ">>>>> ", " ... ", ".py::", ".py:test_"}
+	resultStarts = []string{"test_", "FAIL\t", "FAIL: test", "ERROR: test", "Ran ", "skipped '", "PASSED", "FAILED", "SKIPPED", "XFAIL", "XPASS"}
+)
+
+// mayHoldResult reports whether some reader of this package, or a canary, may need line.
+func mayHoldResult(line []byte) bool {
+	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
+	if has("canary Q") {
+		return true
+	}
+	if line[0] == '{' && has(`"Action":"`) {
+		return !has(`"Action":"output"`)
+	}
+	if word := bytes.TrimSpace(line); len(word) <= len("unexpected success") && djangoStatus(string(word)) != "" {
+		return true
+	}
+	return slices.ContainsFunc(resultMarks, has) ||
+		slices.ContainsFunc(resultStarts, func(start string) bool { return bytes.HasPrefix(line, []byte(start)) })
+}
+
+// Bytes returns what is kept, with a line on each side of the part that has gaps.
+func (l *Log) Bytes() []byte {
+	if l.head == nil {
+		return l.recent
+	} else if l.Dropped == 0 {
+		return slices.Concat(l.head, l.middle, l.recent)
+	}
+	opening := fmt.Appendf(nil, "\n[%d bytes are left out between here and the next such mark]\n", l.Dropped)
+	return slices.Concat(l.head, opening, l.middle, []byte("\n[from here on the log is whole]\n"), l.recent)
+}
