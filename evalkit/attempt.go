@@ -1,7 +1,6 @@
 package evalkit
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -28,7 +27,7 @@ func (e *execution) runTrial(t *testing.T, s *slot) {
 	defer e.ended.Add(1)
 	c := &e.plan.Cases[s.Case]
 	trial := &Trial{Suite: e.plan.ID, ID: c.ID, Case: s.Case, Variant: s.Variant, Repeat: s.Repeat, execution: e, t: t}
-	ctx := context.WithValue(e.run.ctx, trialKey{}, trial)
+	ctx := context.WithValue(redact.With(e.run.ctx, e.rules()), trialKey{}, trial)
 	row := report.Trial{ID: c.ID, Variant: s.Variant, Repeat: s.Repeat, Expected: c.Expected, Task: c.Task, Source: c.Source, Boundary: c.Boundary}
 
 	var returned bool
@@ -69,11 +68,7 @@ func (e *execution) inputs(ctx context.Context, trial *Trial) (map[string]string
 		return nil, nil
 	}
 	inputs, err := guarded(ctx, trial, e.plan.Inputs)
-	inputs = maps.Clone(inputs)
-	for name, value := range inputs {
-		inputs[name] = redact.String(value)
-	}
-	return inputs, err
+	return hideInputs(e.rules(), inputs), err
 }
 
 // keep records the trial, if it has a verdict.
@@ -93,7 +88,7 @@ func (e *execution) keep(trial *Trial, s *slot, inputs map[string]string, row *r
 	if row.Outcome == report.Error && e.budgetSpent() {
 		e.haltForBudget()
 	}
-	redactRow(row)
+	hideRow(e.rules(), row)
 	e.record(entry{Case: caseHash(&e.plan.Cases[s.Case]), Inputs: inputs, Trial: row})
 	e.update(func(r *report.Report) { r.Cases[s.index] = *row })
 	e.announce(trial.t, row, trial)
@@ -143,49 +138,6 @@ func guarded[T any](ctx context.Context, trial *Trial, f func(context.Context, *
 		}
 	}()
 	return f(ctx, trial)
-}
-
-// redactRow copies what it changes: a plan may hand the same detail to several trials.
-func redactRow(row *report.Trial) {
-	hide(&row.Reason, &row.Task, &row.Source, &row.Boundary)
-	same := bytes.Equal(row.Actual, row.Expected)
-	if row.Expected = redact.JSON(row.Expected); same {
-		row.Actual = row.Expected
-	} else {
-		row.Actual = redact.JSON(row.Actual)
-	}
-	if row.Detail == nil {
-		return
-	}
-	d := *row.Detail
-	row.Detail = &d
-	if row.ReusedFrom == "" {
-		d.Answer, d.Diff = excerpt(d.Answer, 16<<10), excerpt(d.Diff, 64<<10)
-	}
-	d.Calls, d.Tests, d.Rationale = slices.Clone(d.Calls), slices.Clone(d.Tests), maps.Clone(d.Rationale)
-	for i := range d.Calls {
-		hide(&d.Calls[i].Name, &d.Calls[i].Input, &d.Calls[i].Output)
-	}
-	for i := range d.Tests {
-		hide(&d.Tests[i].Name)
-	}
-	for _, list := range []*[]string{&d.Notes, &d.Reset, &d.Repairs} {
-		*list = slices.Clone(*list)
-		for i := range *list {
-			hide(&(*list)[i])
-		}
-	}
-	for criterion, text := range d.Rationale {
-		d.Rationale[criterion] = redact.String(text)
-	}
-}
-
-func hide(texts ...*string) {
-	for _, text := range texts {
-		if *text != "" {
-			*text = redact.String(*text)
-		}
-	}
 }
 
 // announce tells go test how the trial ended.

@@ -43,9 +43,7 @@ func (e *execution) conclude() error {
 		e.applyGates()
 		if e.plan.After != nil {
 			problems = append(problems, contain("After", func() error { return e.plan.After(e.dir, r) }))
-			for i := range r.Warnings {
-				hide(&r.Warnings[i])
-			}
+			r.Warnings = hideEach(e.rules().Log, r.Warnings)
 		}
 		err := r.Write(e.dir)
 		if e.written = err == nil; !e.written {

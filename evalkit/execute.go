@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -32,9 +31,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 	if err != nil {
 		t.Fatal(printable(err.Error()))
 	}
-	for _, pattern := range plan.Redact {
-		redact.Pattern(pattern)
-	}
+	defer redact.Rules(plan.Redact).Begin()()
 	e := &execution{run: r, plan: plan, settings: settings, testName: t.Name(), began: time.Now()}
 	e.slots, e.total = selectTrials(&plan, e.settings, t.Name())
 	if len(e.slots) == 0 && e.settings.Shards == 0 {
@@ -114,9 +111,9 @@ func (e *execution) describe() error {
 		Cases:            make([]report.Trial, len(e.slots)),
 	}
 	for key, value := range p.Environment {
-		e.report.Environment[key] = redact.String(value)
+		e.report.Environment[key] = e.rules().Text(value)
 	}
-	e.header = header{SchemaVersion: report.SchemaVersion, Test: e.testName, Model: e.settings.Model, Environment: maps.Clone(e.report.Environment)}
+	e.header = header{SchemaVersion: report.SchemaVersion, Test: e.testName, Model: e.settings.Model, Environment: hideInputs(e.rules(), p.Environment)}
 	var err error
 	if e.report.BinarySHA256, err = binaryHash(); err != nil {
 		return fmt.Errorf("cannot hash the test binary: %w", err)

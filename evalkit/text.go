@@ -13,9 +13,9 @@ import (
 // printable makes text safe for a terminal and for go test's own framing.
 func printable(text string) string { return plain.Terminal(redact.String(text)) }
 
-// excerpt redacts before it cuts, since half a secret matches nothing.
+// excerpt takes text that is redacted already, since half a secret matches nothing.
 func excerpt(text string, limit int) string {
-	if text = redact.String(text); len(text) <= limit {
+	if len(text) <= limit {
 		return text
 	}
 	return fmt.Sprintf("%s\n[%d more bytes]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
