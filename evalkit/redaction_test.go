@@ -105,7 +105,9 @@ func TestPatternsBelongToTheirSuite(t *testing.T) {
 	child := testenv.Child(t)
 	for id, want := range map[string]string{"own": "<redacted>", "meanwhile": "ticket-7", "later": "ticket-7"} {
 		row := child.Report(t, id).Cases[0]
-		assert.Equal(t, string(row.Actual), `"`+want+`"`, id)
+		var actual string
+		assert.NilError(t, json.Unmarshal(row.Actual, &actual))
+		assert.Equal(t, actual, want, id)
 		assert.Equal(t, read(t, child.Run, id, row.Evidence[0]), want, id)
 	}
 }
