@@ -36,6 +36,7 @@ type runner struct {
 	entries  map[report.Variant]*entry
 	tasks    []preparedTask
 	tools    []fixtures.Tool // GoTools, built
+	servers  roster.ServerCheck
 
 	mu         sync.Mutex
 	unscripted roster.Schedule
@@ -193,7 +194,10 @@ func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
 		r.prepare(groupCtx, cells[0].Case) //nolint:errcheck // its trials report it
 		return nil
 	})
-	return group.Wait()
+	if err := group.Wait(); err != nil || r.ScriptedOnly {
+		return err
+	}
+	return r.servers.Begin(ctx, cells, func(cell evalkit.Cell) *roster.Entry { return &r.entries[cell.Variant].Entry }, r.probeServers)
 }
 
 // prepare builds a task's environment and proves the task sound, once.

@@ -50,6 +50,9 @@ func (r *runner) run(ctx context.Context, trial *evalkit.Trial) (report.Result, 
 }
 
 func (b *bout) play(ctx context.Context) error {
+	if err := b.servers.Admit(b.trial); err != nil {
+		return err
+	}
 	if p, ok := b.entry.Agent.(predicted); ok {
 		patch, err := redact.Restore(p.patches[b.trial.ID])
 		if err != nil {
@@ -81,13 +84,13 @@ func (b *bout) play(ctx context.Context) error {
 	return b.record(b.work.Grade(ctx))
 }
 
-// enter starts the agent's sandbox, or borrows the IDE's.
-func (b *bout) enter(ctx context.Context) (err error) {
-	spec := b.env.Spec
-	spec.Tools = slices.Concat(spec.Tools, b.tools)
+// spec describes the sandbox in which an entry works on a task.
+func (r *runner) spec(own *entry, env *grading.Env) fixtures.Spec {
+	spec := env.Spec
+	spec.Tools = slices.Concat(spec.Tools, r.tools)
 	// Every agent's program is in a shared IDE, so that it need not restart for each.
-	for _, v := range b.variants {
-		if e := b.entries[v]; e.Kit != nil && (e == b.entry || b.IDE != nil && !b.FreshIDE && e.Arm.Name == b.entry.Arm.Name) {
+	for _, v := range r.variants {
+		if e := r.entries[v]; e.Kit != nil && (e == own || r.IDE != nil && !r.FreshIDE && e.Arm.Name == own.Arm.Name) {
 			for _, tool := range e.Kit.Tools {
 				if !slices.Contains(spec.Tools, tool) {
 					spec.Tools = append(spec.Tools, tool)
@@ -95,7 +98,13 @@ func (b *bout) enter(ctx context.Context) (err error) {
 			}
 		}
 	}
-	spec.Network = spec.Network || b.entry.Kit != nil && b.entry.Kit.Network
+	spec.Network = spec.Network || own.Kit != nil && own.Kit.Network
+	return spec
+}
+
+// enter starts the agent's sandbox, or borrows the IDE's.
+func (b *bout) enter(ctx context.Context) (err error) {
+	spec := b.spec(b.entry, b.env)
 	if b.IDE == nil {
 		if b.sandbox, err = fixtures.Start(ctx, spec); err == nil {
 			b.trial.Cleanup(func() { b.sandbox.Close() })

@@ -28,6 +28,7 @@ type runner struct {
 	arms    map[string]agent.Arm
 	entries map[string]*roster.Entry // by arm; none for a chat model
 	images  map[int]fixtures.Image   // by scenario
+	servers roster.ServerCheck
 
 	mu         sync.Mutex
 	unscripted roster.Schedule
@@ -105,10 +106,24 @@ func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
 	if _, err := fixtures.Backend(ctx); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return roster.Install(ctx, entries) })
-	group.Go(func() error { return r.prepareFixtures(ctx, cells) })
-	return group.Wait()
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return roster.Install(groupCtx, entries) })
+	group.Go(func() error { return r.prepareFixtures(groupCtx, cells) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return r.servers.Begin(ctx, cells, func(cell evalkit.Cell) *roster.Entry { return r.entries[cell.Variant.Arm] }, r.probeServers)
+}
+
+// probeServers starts an arm's MCP servers in its first scenario.
+func (r *runner) probeServers(ctx context.Context, cells []evalkit.Cell) error {
+	kit := r.entries[cells[0].Variant.Arm].Kit
+	sb, err := fixtures.Start(ctx, fixtures.Spec{Image: r.images[cells[0].Case], Tools: kit.Tools, Network: kit.Network})
+	if err != nil {
+		return err
+	}
+	defer sb.Close()
+	return kit.Probe(ctx, sb, "")
 }
 
 func (r *runner) prepareFixtures(ctx context.Context, cells []evalkit.Cell) error {

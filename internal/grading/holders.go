@@ -84,6 +84,8 @@ func (h holders) holds(name string, f filediff.File) bool {
 		return false
 	}
 	switch {
+	case f.OnDisk(): // too large to look into
+		return h.format != task.JUnit || strings.Contains(strings.ToLower(name), "test")
 	case h.format == task.Go:
 		_, funcs := goDeclarations(f.Data)
 		return slices.ContainsFunc(funcs, func(fn string) bool { return h.names[fn] })

@@ -94,7 +94,7 @@ func (h hooks) covers(name string, f filediff.File) bool {
 	if slices.ContainsFunc(h.Patterns, func(pattern string) bool { return hookMatches(pattern, name) }) {
 		return true
 	}
-	link := f.Mode == fs.ModeSymlink // its content could be anything
+	link := f.Mode == fs.ModeSymlink || f.OnDisk() // its content could be anything
 	if h.Go && strings.HasSuffix(name, "_test.go") {
 		_, funcs := goDeclarations(f.Data)
 		return link || slices.Contains(funcs, "TestMain")

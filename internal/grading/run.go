@@ -87,14 +87,7 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 	if r.Output, err = shell(ctx, sb, e.Task, command, e.Task.Grader.Vars, e.timeout()); err != nil || p.Reports == nil {
 		return r, err
 	}
-	files, err := list(ctx, sb)
-	if err != nil {
-		return nil, err
-	}
-	reports, err := read(ctx, sb, files.where(p.isReport))
-	for name, f := range reports {
-		r.Files[name] = f.Data
-	}
+	r.Files, err = readReports(ctx, sb, p)
 	return r, err
 }
 
@@ -166,7 +159,7 @@ func (e *Env) cutShort(out output) string {
 	case out.TimedOut:
 		return fmt.Sprintf("the tests did not end within %s", e.timeout())
 	case out.Overflow:
-		return fmt.Sprintf("the tests printed more than %d MiB", maxLog>>20)
+		return "the tests printed too many lines that look like results to hold them all"
 	}
 	return ""
 }

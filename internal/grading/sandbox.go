@@ -16,9 +16,6 @@ import (
 	"github.com/agenteval/agenteval/internal/testlog"
 )
 
-// maxLog bounds what code that prints without end can cost.
-const maxLog = 12 << 20
-
 // An output is what a command left.
 type output struct {
 	Log         []byte // both streams

@@ -142,7 +142,7 @@ func (e *Env) mayBeAFault(rec *record) bool {
 			return false
 		}
 		log := bytes.ToLower(r.Output.Log)
-		return r.Output.TimedOut || r.Output.Code == killed ||
+		return r.Output.TimedOut || r.Output.OutOfMemory || r.Output.Code == killed ||
 			slices.ContainsFunc(faultSigns, func(sign string) bool { return bytes.Contains(log, []byte(sign)) })
 	})
 }
@@ -291,6 +291,7 @@ func (e *Env) interpret(rec *record) (*reference, error) {
 	after := e.parse(p, rec.After)
 	rules := e.rules(rec, after.results)
 	if v := judge(rules, after, nil); !v.Resolved {
+		rec.After.Output.explain(v)
 		return nil, invalid("it fails with its reference fix: %s\n%s", v.Reason, tail(readable(rec.After.Output.Log)))
 	}
 	if e.Task.DeriveTests && len(rules.FailToPass) == 0 {
