@@ -3,11 +3,9 @@ package selftest
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -15,10 +13,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
+	"github.com/agenteval/agenteval/internal/shareable"
 )
 
 //go:embed fixture.sh
@@ -45,10 +46,14 @@ func prepareFixture(ctx context.Context, s Scenario, root string, base fixtures.
 	if err != nil {
 		return base, err
 	}
+	folders, err := stage.list(ctx)
+	if err != nil {
+		return base, err
+	}
 	key := []string{fixtureScript, s.GitRef, s.setupAt("\x00"), stage.fixture}
 	places := slices.Sorted(maps.Keys(stage.copies)) // a folder before what is in it
 	for _, place := range places {
-		sum, err := hashFolder(stage.copies[place])
+		sum, err := folders[place].Hash(ctx, resultsFolder) // each run adds to that
 		if err != nil {
 			return base, err
 		}
@@ -64,7 +69,7 @@ func prepareFixture(ctx context.Context, s Scenario, root string, base fixtures.
 			if err := sb.Remove(ctx, sb.Home(), []string{path.Join(".src", place)}); err != nil {
 				return err
 			}
-			if err := sb.CopyIn(ctx, stage.copies[place], path.Join(dir, place)); err != nil {
+			if err := copyIn(ctx, sb, folders[place], path.Join(dir, place)); err != nil {
 				return err
 			}
 		}
@@ -174,28 +179,47 @@ func (s staging) add(place, dir string) bool {
 	return true
 }
 
-// hashFolder leaves out what each run itself adds.
-func hashFolder(root string) (string, error) {
-	hash := sha256.New()
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+// list says which of the staged files may leave the host. An ignored folder that
+// the setup names, such as a clone for it to copy, is staged in its own right.
+func (s staging) list(ctx context.Context) (map[string]*shareable.Folder, error) {
+	folders := map[string]*shareable.Folder{}
+	for pending := slices.Sorted(maps.Keys(s.copies)); len(pending) > 0; pending = pending[1:] {
+		place := pending[0]
+		folder, err := shareable.List(ctx, s.copies[place])
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if entry.IsDir() && (entry.Name() == ".evalkit" || name == resultsFolder) {
-			return fs.SkipDir
+		folders[place] = folder
+		for _, mention := range s.mentions {
+			inner := "root" + path.Clean(mention)
+			name, ok := strings.CutPrefix(inner, place+"/")
+			if ok && s.copies[inner] == "" && !slices.Contains(folder.Names, name) && s.add(inner, filepath.Join(folder.Root, name)) {
+				pending = append(pending, inner)
+			}
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
+		left := slices.DeleteFunc(folder.Ignored, func(name string) bool {
+			return name == resultsFolder || s.copies[path.Join(place, name)] != ""
+		})
+		if notice := shareable.Notice(folder.Root, left); len(left) > 0 {
+			if _, again := noticed.LoadOrStore(notice, true); !again {
+				evalkit.Progressf("%s", notice)
+			}
 		}
-		var content []byte
-		if info.Mode().IsRegular() {
-			content, err = os.ReadFile(filepath.Join(root, name))
-		} else if target, err := os.Readlink(filepath.Join(root, name)); err == nil {
-			content = []byte(target)
-		}
-		fmt.Fprintf(hash, "%q %o %x\n", name, info.Mode()&(fs.ModeType|0o100), sha256.Sum256(content))
+	}
+	return folders, nil
+}
+
+// noticed keeps scenarios that share a fixture from repeating a notice.
+var noticed sync.Map
+
+func copyIn(ctx context.Context, sb *fixtures.Sandbox, folder *shareable.Folder, dir string) error {
+	temp, err := os.MkdirTemp("", "evalkit-fixture-")
+	if err != nil {
 		return err
-	})
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
+	}
+	defer os.RemoveAll(temp)
+	if err := folder.CopyTo(ctx, temp); err != nil {
+		return err
+	}
+	return sb.CopyIn(ctx, temp, dir)
 }
