@@ -12,6 +12,7 @@ import (
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
 	"github.com/agenteval/agenteval/fixtures/model"
+	"github.com/agenteval/agenteval/internal/limit"
 	"github.com/agenteval/agenteval/internal/roster"
 )
 
@@ -71,12 +72,15 @@ func (r *runner) askChat(ctx context.Context, trial *evalkit.Trial, s Scenario) 
 	if err := trial.Save("prompt.txt", []byte(prompt)); err != nil {
 		return "", err
 	}
-	// A chat model has no turns to waste, so a slow reply is the provider's fault.
 	ctx, cancel := context.WithTimeout(ctx, r.timeLimit())
 	defer cancel()
 	client := *r.Chat
 	client.Limits = cmp.Or(client.Limits, r.Limits)
-	return client.Complete(ctx, model.Request{User: prompt})
+	answer, err := client.Complete(ctx, model.Request{User: prompt})
+	if errors.Is(err, context.DeadlineExceeded) {
+		trial.Reach(limit.Time) // a fail, unless the gateway saw that the provider was to blame
+	}
+	return answer, err
 }
 
 func (r *runner) askAgent(ctx context.Context, trial *evalkit.Trial, s Scenario) (*agent.Result, error) {
