@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
+
+	mvn "github.com/agenteval/agenteval/internal/maven"
 )
 
 // resolveDPAIA grades a Maven or Gradle record by its JUnit reports. DPAIA
-// publishes no images, so the image is left to the user or the IDE fixture.
+// publishes no images, so Gradle's is left to the user or the IDE fixture.
 func (r *record) resolveDPAIA(t *Task) {
 	args := r.list("test_args")
 	if len(args) == 1 {
@@ -29,8 +31,7 @@ func (t *Task) useJUnit(classes, args []string) {
 	const needsJava = `command -v java >/dev/null || { echo "this task needs a JDK: set its Environment.Image" >&2; exit 127; }` + "\n"
 	var command string
 	if t.BuildSystem == maven {
-		command = "if [ -f mvnw ]; then build='bash ./mvnw'; else build=mvn; fi\n" +
-			"$build -B test -Dmaven.test.failure.ignore=true -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
+		command = mvn.TestCommand
 		if len(classes) > 0 {
 			command += shellWords("-Dtest=" + strings.Join(classes, ","))
 		}
@@ -43,9 +44,9 @@ func (t *Task) useJUnit(classes, args []string) {
 		for _, class := range classes {
 			command += shellWords("--tests", class)
 		}
+		t.Environment.Network = true // the build fetches dependencies, and a fix may add some
 	}
 	t.Grader = Grader{Format: JUnit, Command: needsJava + command + shellWords(args...)}
-	t.Environment.Network = true // the build fetches dependencies, and a fix may add some
 }
 
 // className finds the outermost class in module:pkg.Class$Nested#method(args).

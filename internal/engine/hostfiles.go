@@ -35,7 +35,7 @@ func (r recipe) write(ctx context.Context, w io.Writer) error {
 	binDirs := []string{a.copy("/usr/bin"), a.copy("/bin")}
 	for _, name := range slices.Sorted(maps.Keys(r.programs)) {
 		real := r.programs[name]
-		if inHome(real) {
+		if inHome(real) && !slices.Contains(r.folders, filepath.Dir(real)) {
 			a.binaries = append(a.binaries, real)
 			a.add(filepath.Join(binDirs[0], name), real)
 			real = filepath.Join(binDirs[0], name)

@@ -139,7 +139,7 @@ func checkGrader(t task.Task) error {
 		return errors.New("it has no reference fix, so nothing shows that its tests can pass: set Patch")
 	case g.Command == "" && g.Parse != nil && format == "":
 		return errors.New("its Grader has a Parse function but no Command")
-	case g.Command == "" && format != "" && format != task.Go && format != task.Pytest:
+	case g.Command == "" && format != "" && format != task.Go && format != task.Pytest && t.BuildSystem != "maven":
 		return fmt.Errorf("the %s format has no default command: set Grader.Command", format)
 	}
 	return nil

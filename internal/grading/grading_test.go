@@ -34,7 +34,7 @@ func TestCheck(t *testing.T) {
 		"not a clean":                        func(t *task.Task) { t.Repo, t.Files = "", map[string]string{"../a": ""} },
 		"names no image":                     func(t *task.Task) { t.Environment.InImage = true },
 		"set Grader.Parse":                   func(t *task.Task) { t.Grader.Format = "jest" },
-		"no default command":                 func(t *task.Task) { t.BuildSystem = "maven" },
+		"no default command":                 func(t *task.Task) { t.BuildSystem = "gradle" },
 		"needs a test.sh":                    func(t *task.Task) { t.Grader.Tests = "nowhere" },
 		"not a pattern":                      func(t *task.Task) { t.Grader.Hooks = []string{"["} },
 	} {

@@ -92,6 +92,7 @@ func (e *Env) newPlan(ctx context.Context, sb *fixtures.Sandbox) (*plan, listing
 	// A file that the reference adds is a fair thing for an agent to add.
 	p.Ignore.Keep = append(p.Ignore.Keep, p.Full.Paths()...)
 	p.Hooks = newHooks(t.Grader, p.Format, files, p.Fix)
+	p.leaveOut(mavenOutput(t, files))
 	if p.Format == task.JUnit && t.Grader.Parse == nil {
 		if p.Reports = t.Grader.Reports; len(p.Reports) == 0 {
 			p.Reports = defaultReports
@@ -114,6 +115,19 @@ func readIgnore(ctx context.Context, sb *fixtures.Sandbox, files listing) (filed
 	tracked := rules[index].Data
 	delete(rules, index)
 	return filediff.NewIgnore(ctx, rules, tracked)
+}
+
+// leaveOut keeps a build's output, given as lines of a .gitignore, from the
+// agent's changes. A compiled class could stand in for a source or a test.
+func (p *plan) leaveOut(dirs []string) {
+	if len(dirs) == 0 {
+		return
+	}
+	rules := string(p.Ignore.Rules[".gitignore"].Data) + "\n" + strings.Join(dirs, "\n") + "\n"
+	p.Ignore.Rules = filediff.Set{}.With(p.Ignore.Rules).With(filediff.Set{".gitignore": filediff.NewFile([]byte(rules), 0o644)})
+	for _, dir := range dirs {
+		p.Hooks.Patterns = append(p.Hooks.Patterns, "."+dir)
+	}
 }
 
 func (p *plan) isReport(name string) bool {

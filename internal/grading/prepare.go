@@ -64,18 +64,30 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 			return nil, err
 		}
 	}
+	mvn, err := findMaven(ctx, e, commit)
+	if err != nil {
+		return nil, err
+	}
+	defer mvn.close()
+	if e.Spec, err = mvn.equip(ctx, e.Spec); err != nil {
+		return nil, err
+	}
+	t = e.Task
 	if !env.InImage || commit != "" || len(env.Setup) > 0 || len(t.Files) > 0 {
 		spec := e.Spec
 		spec.Network = len(env.Setup) > 0
 		key := hashOf(imageVersion, commit, t.Files, env.InImage, env.Setup, env.Activate, declaredFormat(t),
 			t.Patch, t.TestPatch, buildFlags(t.Grader.Command))
-		e.Spec.Image, err = fixtures.Prepare(ctx, spec, key, func(ctx context.Context, sb *fixtures.Sandbox) error {
+		e.Spec.Image, err = fixtures.Prepare(ctx, spec, key+mvn.key(), func(ctx context.Context, sb *fixtures.Sandbox) error {
 			evalkit.Progressf("preparing task %s", t.ID)
-			return fill(ctx, sb, t, commit)
+			return mvn.during(ctx, sb, func() error { return fill(ctx, sb, t, commit) })
 		})
 		if err != nil {
 			return nil, err
 		}
+	}
+	if e.Spec.Image, err = mvn.stock(ctx, e); err != nil {
+		return nil, err
 	}
 	if e.ImageID, err = fixtures.ImageID(ctx, e.Spec.Image); err != nil {
 		return nil, err

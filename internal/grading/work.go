@@ -12,6 +12,7 @@ import (
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/filediff"
+	"github.com/agenteval/agenteval/internal/maven"
 )
 
 // Solve makes the reference fix in sb.
@@ -283,9 +284,13 @@ func (e *Env) grade(ctx context.Context, sb *fixtures.Sandbox, ref *reference, o
 	if err != nil {
 		return partial, fmt.Errorf("running the tests: %w", err)
 	}
-	v := judge(ref.rules, e.parse(ref.plan, r), ref.canaries)
+	rd := e.parse(ref.plan, r)
+	v := judge(ref.rules, rd, ref.canaries)
 	v.Patch, v.Reset, v.Log = patch, reset, r.Output.Log
 	r.Output.explain(v)
+	if !v.Resolved && e.Task.Environment.Network && len(rd.results.Status) == 0 && maven.TransferFailed(v.Log) {
+		return v, fmt.Errorf("no test ran, because a Maven repository failed:\n%s", tail(v.Log))
+	}
 	if len(ref.canaries) == 0 {
 		v.Notes = append(v.Notes, "no canary test guards this task, so forged results would not be noticed")
 	}

@@ -1,0 +1,247 @@
+// Package registry fetches packages on behalf of a set-up step. The requests
+// are made by this process, so a sandbox needs neither a route out nor the
+// user's credentials. Files are kept in the cache.
+package registry
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agenteval/agenteval/internal/cache"
+)
+
+const (
+	attempts    = 3
+	fileTimeout = 15 * time.Minute
+)
+
+// A Source is one registry.
+type Source struct {
+	URL    string      // with no credentials in it
+	Header http.Header // its credentials
+	// Refusal, if set, is why it may not be asked.
+	Refusal string
+}
+
+// A File is what a Client is asked for.
+type File struct {
+	Path    string   // below a source's URL
+	Sources []Source // in the order in which they are asked
+	Mutable bool     // so the cached copy does not count
+}
+
+// A FetchError says why no source gave a file.
+type FetchError struct {
+	Path   string
+	Absent []string // the sources that do not have it
+	Faults []string // what went wrong with the others
+}
+
+func (e *FetchError) Error() string {
+	var causes []string
+	if len(e.Absent) > 0 {
+		causes = append(causes, "it is not in "+strings.Join(e.Absent, " or "))
+	}
+	if causes = append(causes, e.Faults...); len(causes) == 0 {
+		causes = []string{"no repository is set up for it"}
+	}
+	return fmt.Sprintf("cannot fetch %s: %s", e.Path, strings.Join(causes, "; "))
+}
+
+// A Client is safe for concurrent use. It gives up on a source that cannot be
+// reached, so make one for each set-up, and Close it.
+type Client struct {
+	// Transport is called once, before the first request.
+	Transport func() (*http.Transport, error)
+
+	once   sync.Once
+	client *http.Client
+	err    error
+
+	mu    sync.Mutex
+	down  map[string]error
+	grown map[string]bool // the cache entries that were added to
+}
+
+// Close frees connections, and tells the cache how much it now holds.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for dir := range c.grown {
+		cache.Remeasure(dir)
+	}
+	if c.client != nil {
+		c.client.CloseIdleConnections()
+	}
+}
+
+// Fetch returns the path of f on this machine. If no source gives it, the error
+// is a *FetchError.
+func (c *Client) Fetch(ctx context.Context, f File) (string, error) {
+	if !fs.ValidPath(f.Path) {
+		return "", &FetchError{Path: f.Path}
+	}
+	dirs := make([]string, len(f.Sources))
+	for i, source := range f.Sources {
+		var err error
+		if dirs[i], err = cache.Dir(ctx, "registry", cache.Key(source.URL), func(string) error { return nil }); err != nil {
+			return "", err
+		}
+		local := filepath.Join(dirs[i], cache.Key(f.Path))
+		if _, err := os.Stat(local); err == nil && !f.Mutable {
+			return local, nil
+		}
+	}
+	failure := &FetchError{Path: f.Path}
+	for i, source := range f.Sources {
+		local := filepath.Join(dirs[i], cache.Key(f.Path))
+		switch err := c.fetchFrom(ctx, source, f.Path, local); {
+		case err == nil:
+			return local, nil
+		case ctx.Err() != nil:
+			return "", context.Cause(ctx)
+		case errors.Is(err, errAbsent):
+			failure.Absent = append(failure.Absent, source.URL)
+		default:
+			failure.Faults = append(failure.Faults, fmt.Sprintf("%s %v", source.URL, err))
+		}
+	}
+	return "", failure
+}
+
+var errAbsent = errors.New("does not have it")
+
+// An outage is a fault that may pass, and that the source's other files would meet too.
+type outage struct{ error }
+
+func (c *Client) fetchFrom(ctx context.Context, source Source, path, local string) error {
+	if source.Refusal != "" {
+		return errors.New("was not asked: " + source.Refusal)
+	}
+	c.mu.Lock()
+	c.once.Do(c.connect)
+	err := errors.Join(c.err, c.down[source.URL])
+	c.grown[filepath.Dir(local)] = true
+	c.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		if err = c.download(ctx, source, path, local); !errors.As(err, new(outage)) || ctx.Err() != nil {
+			return err
+		}
+		if attempt == attempts {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			c.down[source.URL] = err
+			return err
+		}
+		select {
+		case <-time.After(time.Duration(attempt*attempt) * 500 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *Client) connect() {
+	c.down, c.grown = map[string]error{}, map[string]bool{}
+	transport, err := c.Transport()
+	if err != nil {
+		c.err = fmt.Errorf("was not asked: %w", err)
+		return
+	}
+	transport.ResponseHeaderTimeout, transport.MaxIdleConnsPerHost = time.Minute, 8
+	c.client = &http.Client{Transport: transport, Timeout: fileTimeout, CheckRedirect: redirect}
+}
+
+// redirect keeps credentials, whatever their header, from any other server.
+func redirect(next *http.Request, via []*http.Request) error {
+	if len(via) >= 10 {
+		return errors.New("too many redirects")
+	}
+	if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
+		clear(next.Header)
+	}
+	return nil
+}
+
+func (c *Client) download(ctx context.Context, source Source, path, local string) error {
+	body, err := c.open(ctx, source, path)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	part, err := os.CreateTemp(filepath.Dir(local), "partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(part.Name())
+	if _, err := io.Copy(part, body); err != nil {
+		return errors.Join(outage{fmt.Errorf("did not deliver all of it (%w)", err)}, part.Close())
+	}
+	if err := part.Close(); err != nil {
+		return err
+	}
+	return os.Rename(part.Name(), local)
+}
+
+func (c *Client) open(ctx context.Context, source Source, path string) (io.ReadCloser, error) {
+	base, err := url.Parse(source.URL)
+	if err != nil {
+		return nil, errors.New("is not a URL")
+	}
+	if base.Scheme == "file" {
+		f, err := os.Open(filepath.Join(base.Path, path))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, errAbsent
+		}
+		return f, err
+	}
+	base.Path, base.RawPath = strings.TrimSuffix(base.Path, "/")+"/"+path, ""
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(request.Header, source.Header)
+	response, err := c.client.Do(request)
+	if err != nil {
+		if errors.As(err, new(*tls.CertificateVerificationError)) {
+			return nil, fmt.Errorf("has a certificate that this machine does not trust (%w)", errors.Unwrap(err))
+		}
+		// Unwrapped, since the address of a redirect can hold a token.
+		return nil, outage{fmt.Errorf("cannot be reached (%w)", errors.Unwrap(err))}
+	}
+	if err := refusal(response); err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+func refusal(response *http.Response) error {
+	switch code := response.StatusCode; {
+	case code == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
+		return errors.New("answers with a web page, perhaps a login form")
+	case code == http.StatusOK:
+		return nil
+	case code == http.StatusNotFound, code == http.StatusGone:
+		return errAbsent
+	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusProxyAuthRequired:
+		return fmt.Errorf("answers %s, so check its credentials", response.Status)
+	case code == http.StatusTooManyRequests, code == http.StatusRequestTimeout, code >= http.StatusInternalServerError:
+		return outage{fmt.Errorf("is out of service (%s)", response.Status)}
+	}
+	return fmt.Errorf("answers %s", response.Status)
+}
