@@ -144,7 +144,7 @@ func TestLiveRunIsStoppedAndResumedUntilItIsDone(t *testing.T) {
 	run, r = runLive(t, unused, bank.plays(gateway.Anthropic, 4, 20, gateway.Shell(fixPaging)), from(run), fmt.Sprint("EVALKIT_BUDGET_USD=", r.OnlineCost.Value+1e-5))
 	assert.DeepEqual(t, outcomes(r), []string{"page-boundary/codex: pass", "page-boundary/claude: error"})
 	assert.Check(t, run.Code == 1 && r.Status == report.Partial)
-	assert.Check(t, is.Equal(r.OnlineModelCalls, calls+1))
+	assert.Check(t, is.Equal(r.OnlineModelCalls, calls))
 
 	run, r = runLive(t, unused, bank.plays(gateway.Anthropic, 4, 20, gateway.Answer("Fixed.")), from(run))
 	assert.DeepEqual(t, outcomes(r), []string{"page-boundary/codex: pass", "page-boundary/claude: fail"})

@@ -117,32 +117,6 @@ func recordResumed(dir string, resumed []string) error {
 	return os.WriteFile(filepath.Join(dir, resumesName), append(data, '\n'), 0o666)
 }
 
-// earlierSpend adds up what all suites of the runs spent.
-func earlierSpend(runs []string) (usd float64, err error) {
-	var folders []string
-	for _, run := range runs {
-		entries, err := os.ReadDir(run)
-		if err != nil {
-			return 0, err
-		}
-		for _, entry := range entries {
-			if entry.IsDir() && !slices.Contains(folders, entry.Name()) {
-				folders = append(folders, entry.Name())
-			}
-		}
-	}
-	for _, folder := range folders {
-		h, err := readHistory(runs, folder)
-		if err != nil {
-			return 0, err
-		}
-		for _, s := range h.spend {
-			usd += s.USD
-		}
-	}
-	return usd, nil
-}
-
 // loadBaseline reads the report to compare with, before anything is spent.
 func (e *execution) loadBaseline() error {
 	path := e.run.baseline

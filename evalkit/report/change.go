@@ -97,8 +97,8 @@ func (r runs) paired(metric string) (b, t [][]float64) {
 func (r runs) each(metric string, visit func(row int, v Variant, before, after []float64)) {
 	read := r.later.reader(metric) // for both, so that time means the same in each
 	for _, v := range r.later.variants {
-		before := r.earlier.values(read, v)
-		for row, after := range r.later.values(read, v) {
+		before := r.earlier.compared(metric, read, v)
+		for row, after := range r.later.compared(metric, read, v) {
 			if old, ok := r.earlier.rows[r.later.ids[row]]; ok && len(before[old]) > 0 && len(after) > 0 {
 				visit(row, v, before[old], after)
 			}

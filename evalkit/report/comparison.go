@@ -63,7 +63,7 @@ func (r *Report) Paired(metric string, baseline, treatment Variant) (b, t [][]fl
 
 func (tab *table) paired(metric string, baseline, treatment Variant) (b, t [][]float64) {
 	read := tab.reader(metric)
-	return tab.values(read, baseline), tab.values(read, treatment)
+	return tab.compared(metric, read, baseline), tab.compared(metric, read, treatment)
 }
 
 func (tab *table) comparisons(baseline string) []Comparison {

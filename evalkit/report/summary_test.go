@@ -76,6 +76,14 @@ func TestWhatIsComparedWithWhat(t *testing.T) {
 	}
 }
 
+func TestPartlyUnknownCostIsNotCompared(t *testing.T) {
+	b, tr := spending(column(base, "p p p p p p p p"), 100), spending(column(mcp, "p p p p p p p f"), 50)
+	tr[7].Usage.Cost = Measure{} // the reply that ran out of time
+	got := verdicts(summarized("live", b, tr).Comparisons[0].Metrics)
+	assert.Equal(t, got["tokens"], "better")
+	assert.Equal(t, got["cost"], "")
+}
+
 func verdicts(metrics []Metric) map[string]string {
 	out := map[string]string{}
 	for _, m := range metrics {

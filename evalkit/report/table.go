@@ -153,6 +153,17 @@ func detailReader(read func(*Detail) Measure) reader {
 	}
 }
 
+// compared is values for a comparison. A variant of which some cost is unknown
+// has no costs to compare: its dearest trials may be those that are missing.
+func (tab *table) compared(metric string, read reader, v Variant) [][]float64 {
+	for _, t := range tab.trials[v] {
+		if metric == metricCost && t.valid() && t.Usage != nil && !read(t.Trial).Known {
+			return make([][]float64, len(tab.ids))
+		}
+	}
+	return tab.values(read, v)
+}
+
 // values returns what a variant's valid trials measured, as [case][repeat].
 func (tab *table) values(read reader, v Variant) [][]float64 {
 	out := make([][]float64, len(tab.ids))

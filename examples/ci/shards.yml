@@ -16,6 +16,7 @@ permissions:
 env:
   EVALKIT_MODEL: ${{ inputs.model }}
   EVALKIT_SANDBOX: docker
+  EVALKIT_BUDGET_USD: "40" # for all shards and the merge together
 
 jobs:
   shard:
@@ -35,7 +36,6 @@ jobs:
       - name: Run the shard
         env:
           EVALKIT_SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
-          EVALKIT_BUDGET_USD: "10" # for each shard
           EVALKIT_OUT: ${{ runner.temp }}/evidence
           ANTHROPIC_API_KEY: ${{ inputs.model == 'live' && secrets.ANTHROPIC_API_KEY || '' }}
           OPENAI_API_KEY: ${{ inputs.model == 'live' && secrets.OPENAI_API_KEY || '' }}
@@ -72,7 +72,6 @@ jobs:
       - name: Merge the shards
         env:
           EVALKIT_RESUME: ${{ runner.temp }}/shards/*
-          EVALKIT_BUDGET_USD: "45" # includes what the shards spent
           EVALKIT_OUT: ${{ runner.temp }}/evidence
           ANTHROPIC_API_KEY: ${{ inputs.model == 'live' && secrets.ANTHROPIC_API_KEY || '' }}
           OPENAI_API_KEY: ${{ inputs.model == 'live' && secrets.OPENAI_API_KEY || '' }}
