@@ -23,6 +23,9 @@ const (
 )
 
 func (r *runner) run(ctx context.Context, trial *evalkit.Trial) (report.Result, error) {
+	if err := r.servers.Admit(trial); err != nil {
+		return report.Result{}, err
+	}
 	s := r.Scenarios[trial.Case]
 	var result report.Result
 	var graded string

@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	boundEvent  = 8 << 20   // a longer event has its strings shortened
+	boundEvent  = 4 << 20   // a longer event has its strings shortened
 	boundString = 128 << 10 // to this
-	boundTrace  = 16 << 20  // a larger trace has its texts shortened
+	boundTrace  = 10 << 20  // a larger trace has its texts shortened
 	boundText   = 1 << 10   // to this
-	boundStep   = 1 << 20   // how much is read between two looks at the size
-	itemSize    = 256       // what a call or a message takes besides its texts
+	boundStep   = 2 << 20   // how much is read between two looks at the size
+	itemSize    = 512       // what a call or a message takes besides its texts
 
 	cutMark = " bytes left out]"
 )
@@ -51,7 +51,7 @@ func (c Cut) String() string {
 }
 
 // ParseBounded is [Parse] for a stream of any size, such as a running agent's.
-// It reads all of it, but keeps about 16 MiB. Beyond that it shortens long texts,
+// It reads all of it, but keeps about 10 MiB. Beyond that it shortens long texts,
 // and then drops messages and calls from the middle, repeated calls first.
 // [Trace.Cut] says so, and what was cut never lets [Trace.NeverCalled] hold.
 func ParseBounded(r io.Reader) (*Trace, error) { return parse(r, &bound{}) }
@@ -169,11 +169,34 @@ func (bd *bound) trim(b *builder, cli decoder) {
 	}
 }
 
-func (c *Call) size() int {
-	return itemSize + len(c.ID) + len(c.Parent) + len(c.Name) + len(c.Server) + len(c.Input) + len(c.Command) + len(c.Path) + len(c.Output)
+// finish bounds what came after the last look.
+func (bd *bound) finish(b *builder, cli decoder) {
+	bd.pending = boundStep
+	bd.trim(b, cli)
+	for _, text := range []*string{&b.Answer, &b.Error, &b.said} {
+		if written(*text) > boundTrace/2 {
+			bd.shortenText(text)
+		}
+	}
+	b.Cut = bd.cut
 }
 
-func (m *Message) size() int { return itemSize + len(m.Text) + len(m.Parent) }
+// written is the size of a text once it is saved as JSON.
+func written[T ~string | ~[]byte](text T) int {
+	n := len(text)
+	for i := range len(text) {
+		if c := text[i]; c < ' ' && c != '\n' && c != '\t' || c == '<' || c == '>' || c == '&' {
+			n += len(`\u0000`) - 1
+		}
+	}
+	return n
+}
+
+func (c *Call) size() int {
+	return itemSize + len(c.ID) + len(c.Parent) + len(c.Name) + len(c.Server) + len(c.Command) + len(c.Path) + written(c.Input) + written(c.Output)
+}
+
+func (m *Message) size() int { return itemSize + written(m.Text) + len(m.Parent) }
 
 func (b *builder) size() (n int) {
 	for i := range b.Calls {
@@ -231,7 +254,10 @@ func (bd *bound) dropCalls(b *builder) {
 	type tool struct{ kind, server, name string }
 	keep, room := make([]bool, len(b.Calls)), boundTrace/4
 	take := func(i int) bool {
-		if size := b.Calls[i].size(); !keep[i] && size <= room {
+		if keep[i] || room < itemSize {
+			return keep[i]
+		}
+		if size := b.Calls[i].size(); size <= room {
 			keep[i], room = true, room-size
 		}
 		return keep[i]

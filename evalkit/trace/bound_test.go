@@ -21,7 +21,7 @@ func parseBounded(t *testing.T, events string) *Trace {
 	got, err := ParseBounded(strings.NewReader(events + `{"type":"turn.completed"}`))
 	assert.NilError(t, err)
 	assert.Assert(t, got.Complete)
-	assert.Assert(t, (&builder{Trace: *got}).size() < 2*boundTrace)
+	assert.Assert(t, (&builder{Trace: *got}).size() <= boundTrace)
 	return got
 }
 

@@ -64,7 +64,9 @@ func parse(r io.Reader, bd *bound) (*Trace, error) {
 	}
 	var t *Trace
 	if cli != nil {
-		cli.flush()
+		if cli.flush(); bd != nil {
+			bd.finish(b, cli)
+		}
 		t = b.build()
 	}
 	switch {

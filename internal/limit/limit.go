@@ -10,6 +10,7 @@ const (
 	Turns     = "turns"
 	Requests  = "requests"
 	Tokens    = "tokens"
+	Memory    = "memory"
 	Context   = "context"
 	Output    = "output tokens"
 	Refusal   = "refusal"
