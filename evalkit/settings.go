@@ -55,6 +55,7 @@ func readSettings() (Settings, error) {
 		"EVALKIT_CACHE_GB": amount(&s.CacheGB),
 		"EVALKIT_REVISION": text(&s.Revision),
 		"EVALKIT_SUITE":    text(&s.Suite),
+		"EVALKIT_TASK_ENV": text(new(string)), // arena/task reads it
 		"EVALKIT_MODEL": func(value string) error {
 			s.ModelSet = true
 			return choice(&s.Model, "scripted", "recorded", "record", "live")(value)

@@ -24,7 +24,7 @@ func excerpt(text string, limit int) string {
 // rerunCommand returns the command that runs exactly the named subtest.
 func (e *execution) rerunCommand(name string) string {
 	var words []string
-	for _, setting := range []string{"EVALKIT_SUITE", "EVALKIT_MODEL", "EVALKIT_SANDBOX", "EVALKIT_REPEAT", "EVALKIT_BUDGET_USD"} {
+	for _, setting := range []string{"EVALKIT_SUITE", "EVALKIT_TASK_ENV", "EVALKIT_MODEL", "EVALKIT_SANDBOX", "EVALKIT_REPEAT", "EVALKIT_BUDGET_USD"} {
 		if value := os.Getenv(setting); value != "" {
 			words = append(words, setting+"="+plain.ShellWord(value))
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,7 +15,6 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // harborSettings holds the part of task.toml that is supported. Any other key
@@ -73,13 +71,16 @@ func (h *harborTask) refuse(feature string) {
 	h.fault("the Harbor feature %s is not supported", feature)
 }
 
-// loadHarbor reads the task whose task.toml is at path.
-func loadHarbor(path string) (Task, error) {
+// loadHarbor reads the task whose task.toml is at path, at or below root.
+func loadHarbor(path, root string) (Task, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return Task{}, err
 	}
 	h := &harborTask{Task: Task{ID: filepath.Base(dir), Source: "Harbor"}, dir: dir}
+	if err := checkLinks(dir, dir, root); err != nil {
+		return h.Task, err
+	}
 	text, err := readText(path, bounded.Settings)
 	if errors.Is(err, os.ErrNotExist) {
 		return h.Task, errors.New("task.toml is missing")
@@ -224,39 +225,6 @@ func (h *harborTask) megabytes(size string) int {
 	}
 	n, _ := strconv.ParseFloat(m[1], 64) // the pattern admits only numbers
 	return int(n * map[string]float64{"K": 1.0 / 1024, "M": 1, "G": 1024}[m[2]])
-}
-
-var (
-	variable   = regexp.MustCompile(`\$\{(\w+)(:-([^}]*))?\}`)
-	secretName = regexp.MustCompile(`(?i)key|token|secret|passw|credential`)
-	modelKey   = regexp.MustCompile(`^(ANTHROPIC|CLAUDE_CODE|OPENAI|CODEX|GEMINI|GOOGLE)_(API_KEY|O?AUTH_TOKEN)$`)
-)
-
-// expand fills in ${VAR} and ${VAR:-default} from this process's environment.
-func (h *harborTask) expand(table string, vars map[string]string) map[string]string {
-	if len(vars) == 0 {
-		return nil
-	}
-	for _, key := range slices.Sorted(maps.Keys(vars)) {
-		vars[key] = variable.ReplaceAllStringFunc(vars[key], func(reference string) string {
-			m := variable.FindStringSubmatch(reference)
-			name, hasDefault, fallback := m[1], m[2] != "", m[3]
-			value, set := os.LookupEnv(name)
-			switch {
-			case modelKey.MatchString(name) && hasDefault:
-				return fallback
-			case modelKey.MatchString(name):
-				h.fault("%s.%s asks for %s, but a model key never enters a sandbox", table, key, name)
-				return ""
-			case !set && !hasDefault:
-				h.fault("%s.%s needs the environment variable %s, which is not set", table, key, name)
-			case value != "" && secretName.MatchString(name+" "+key):
-				redact.Secret(value)
-			}
-			return cmp.Or(value, fallback)
-		})
-	}
-	return vars
 }
 
 // canary matches the comments with which benchmarks mark their text for those

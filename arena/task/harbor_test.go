@@ -20,6 +20,7 @@ func harborFolder(t *testing.T, dir string, changes tree) string {
 }
 
 func TestHarbor(t *testing.T) {
+	t.Setenv(allowedVariables, "OPENAI_API_KEY, TASK_TEST_TOKEN")
 	t.Setenv("TASK_TEST_TOKEN", "made-up-token-1234")
 	t.Setenv("OPENAI_API_KEY", "made-up-key-5678")
 	dir := harborFolder(t, t.TempDir(), tree{
@@ -73,6 +74,7 @@ env = {MODE = "a-${TASK_TEST_UNSET:-b}", PRICE = "$5"}
 }
 
 func TestHarborRefusesByName(t *testing.T) {
+	t.Setenv(allowedVariables, "TASK_TEST_UNSET,ANTHROPIC_API_KEY")
 	toml := func(text string) tree { return tree{"task.toml": text} }
 	for want, files := range map[string]tree{
 		"environment/docker-compose.yaml":           {"environment/docker-compose.yaml": ""},

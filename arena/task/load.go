@@ -26,7 +26,7 @@ import (
 // A bad task does not stop the others: Load returns those that are good, with
 // an error that names the first hundred of the rest. Patches are repaired by [RepairPatch].
 func Load(path string) ([]Task, error) {
-	l := loader{seen: map[string]string{}}
+	l := loader{root: path, seen: map[string]string{}}
 	if strings.HasPrefix(path, "https://") || strings.HasPrefix(path, "http://") {
 		file, name, err := download(path)
 		if err != nil {
@@ -49,6 +49,7 @@ func Load(path string) ([]Task, error) {
 
 // A loader collects good tasks and the errors of bad ones.
 type loader struct {
+	root    string // what the user named
 	tasks   []Task
 	errs    bounded.Errors
 	stopped bounded.Errors    // why files were not read to their end, which must not be lost among errs
@@ -76,7 +77,7 @@ func (l *loader) readFile(path string) {
 		t, err := loadTxtar(path)
 		l.add(path, t, err)
 	case ".toml":
-		t, err := loadHarbor(path)
+		t, err := loadHarbor(path, l.root)
 		l.add(path, t, err)
 	default:
 		l.readRecords(path, path)
