@@ -1,15 +1,20 @@
 package selftest_test
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/agent"
@@ -133,5 +138,37 @@ func TestBadExperimentListsEveryProblem(t *testing.T) {
 	assert.Equal(t, child.Run, "")
 	for _, complaint := range []string{"LeaveOneOut needs a Plugin", "charm", "no user message", "only Instructions", "score of its Check"} {
 		assert.Check(t, is.Contains(child.Output, complaint))
+	}
+}
+
+func TestAChatThatRunsIntoALimitIsScored(t *testing.T) {
+	if testenv.InChild() {
+		selftest.Run(t, selftest.Experiment{
+			ID: "limits", Options: evalkit.Options{Timeout: 3 * time.Second, Parallel: 3},
+			Scenarios: []selftest.Scenario{{Name: "vague", Message: "Fix it.", Expected: "Asks what is broken."}},
+			Arms:      []agent.Arm{{Name: "long", Instructions: "Read everything."}, {Name: "slow", Instructions: "Think hard."}},
+			Chat:      &model.Client{},
+			Reviewer:  model.Reviewer{Client: model.Client{Script: rewardsQuestion(&selftest.Plugin{}), ForceScripted: true}},
+		})
+		return
+	}
+	vendor := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		switch body, _ := io.ReadAll(r.Body); {
+		case strings.Contains(string(body), "Think hard."):
+			<-r.Context().Done()
+		case strings.Contains(string(body), "Read everything."):
+			w.WriteHeader(http.StatusBadRequest)
+			_, _ = io.WriteString(w, `{"error":{"message":"prompt is too long"}}`)
+		default:
+			_, _ = io.WriteString(w, `{"content":[{"type":"text","text":"So"}],"stop_reason":"max_tokens","usage":{"input_tokens":1,"output_tokens":1}}`)
+		}
+	}))
+	defer vendor.Close()
+	r := testenv.Child(t, "EVALKIT_MODEL=live", "ANTHROPIC_API_KEY=made-up-key", "ANTHROPIC_BASE_URL="+vendor.URL).Report(t, "limits")
+	assert.Equal(t, r.Counts, report.Counts{Fail: 3})
+	for i, want := range []string{"output tokens", "context", "time"} {
+		assert.Check(t, is.Equal(r.Cases[i].Detail.Limit, want))
+		assert.Check(t, is.Contains(r.Cases[i].Scores, "total"))
 	}
 }

@@ -32,10 +32,12 @@ func (r *runner) run(ctx context.Context, trial *evalkit.Trial) (report.Result, 
 	var finding error
 	if r.Chat != nil {
 		answer, err := r.askChat(ctx, trial, s)
-		if err != nil {
-			return result, err
-		}
 		graded, result.Detail = answer, &report.Detail{Answer: answer}
+		if evalkit.OutcomeOf(err) == report.Fail { // a limit, which is scored so that the arm gains nothing by it
+			graded, finding = "The assistant gave no answer.", err
+		} else if err != nil {
+			return report.Result{}, err
+		}
 	} else {
 		did, err := r.askAgent(ctx, trial, s)
 		if did != nil {
@@ -81,7 +83,8 @@ func (r *runner) askChat(ctx context.Context, trial *evalkit.Trial, s Scenario) 
 	client.Limits = cmp.Or(client.Limits, r.Limits)
 	answer, err := client.Complete(ctx, model.Request{User: prompt})
 	if errors.Is(err, context.DeadlineExceeded) {
-		trial.Reach(limit.Time) // a fail, unless the gateway saw that the provider was to blame
+		trial.Reach(limit.Time)
+		err = evalkit.Mark(report.Fail, err) // unless the gateway saw that the provider was to blame
 	}
 	return answer, err
 }

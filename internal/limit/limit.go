@@ -39,10 +39,10 @@ var phrases = []struct {
 		`request[ _](?:entity )?too[ _]large|payload size exceeds|string_above_max_length|input exceeds the maximum length|` +
 		`too much media|image(?: dimensions)? exceeds? .*max|image_(?:file_)?too_large|maximum of \d+ PDF pages`)},
 	{Refusal, regexp.MustCompile(`(?i)(?:cyber|bio|content|usage|safety)[ _]?polic(?:y|ies)|policy_violation|content[ _](?:filter|management policy)|` +
-		`invalid_prompt|moderation_blocked|prohibited_content|(?:request|content|prompt|input|message) (?:was|has been) flagged|safeguards flagged`)},
-	{Output, regexp.MustCompile(`(?i)output limit was reached|output token maximum|reason: max_output_tokens`)},
+		`invalid_prompt|moderation_blocked|prohibited_content|(?:request|content|prompt|input|message) (?:was|has been) flagged|safeguards flagged|response was blocked`)},
+	{Output, regexp.MustCompile(`(?i)output limit was reached|output token maximum|reason: max_output_tokens|truncated because it exceeded the token limit`)},
 	{Malformed, regexp.MustCompile(`(?i)malformed[ _](?:function|tool)[ _]call|tool_use_failed|(?:failed to parse|error parsing) (?:tool call|input at pos)|` +
-		`tool call could not be parsed|model produced invalid content`)},
+		`tool call could not be parsed|model produced invalid content|ended with unexpected tool call`)},
 }
 
 // In returns the limit that an error's text speaks of, or "".
