@@ -79,7 +79,8 @@ func TestSavedPatchRegradesAlike(t *testing.T) {
 	}
 	const testName = "auth[Bearer abc]"
 	if testenv.InChild() {
-		tk := scriptTask(t, "alike", "# Sends the Bearer token. The database takes shop-4711-pw.\nstatus=failed", "status=passed")
+		tk := scriptTask(t, "alike", "# Sends the Bearer token.\nstatus=failed", "status=passed")
+		tk.Files["compose.yaml"] = "password: " + lines["public"] + "\n"
 		tk.Files["check.sh"] = `. ./answer; [ "$line" = "$(echo "$copy" | tr a-z n-za-m)" ] || status=failed; echo "{\"` + testName + `\": \"$status\"}"` + "\n"
 		tk.FailToPass = []string{testName}
 		e := arena.Experiment{ID: "s", Tasks: []task.Task{tk}}

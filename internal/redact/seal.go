@@ -53,6 +53,17 @@ func Tokens(s string) (tokens []string) {
 	return tokens
 }
 
+// Guessed lists the secrets in s that would be none if they stood in a public text.
+func Guessed(s string, public ...string) (texts []string) {
+	for _, secret := range current().secrets {
+		text := secret.before + secret.value + secret.after
+		if secret.guessed && !strings.Contains(text, "\n") && strings.Contains(s, text) && !standsIn(public, text) {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
 func (r Rules) sealer(public []string) finder {
 	f := r.finder(realToken)
 	f.sealing, f.public = true, public
