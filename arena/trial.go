@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/agenteval/agenteval/evalkit"
@@ -58,7 +56,8 @@ func (b *bout) play(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("the prediction cannot be graded as it was made: %w", err)
 		}
-		return b.record(b.env.GradePatch(ctx, patch))
+		v, err := b.env.GradePatch(ctx, patch)
+		return b.record(ctx, v, err)
 	}
 	if err := b.enter(ctx); err != nil {
 		return err
@@ -81,7 +80,7 @@ func (b *bout) play(ctx context.Context) error {
 		}
 	}
 	b.result.Detail.AgentSeconds = report.Measured(time.Since(began).Seconds())
-	return b.record(b.work.Grade(ctx))
+	return b.grade(ctx)
 }
 
 // spec describes the sandbox in which an entry works on a task.
@@ -171,7 +170,7 @@ func (b *bout) playProgram(ctx context.Context) error {
 	}
 	var verdict error
 	if !b.CheckOnly {
-		verdict = b.record(b.work.Grade(ctx))
+		verdict = b.grade(ctx)
 	}
 	if b.Check != nil && evalkit.OutcomeOf(verdict) != report.Error {
 		// The check's outcome comes first, since a failed guard voids a fail as much as a pass.
@@ -194,17 +193,9 @@ func (b *bout) probe(ctx context.Context, turn agent.Turn) error {
 	})
 }
 
-// savePatch keeps the patch as it was graded. Only a secret of the user's gives
-// way to a placeholder: what the task's own files hold is none.
-func (b *bout) savePatch(patch string) error {
-	t := b.env.Task
-	public := slices.AppendSeq(append(redact.Tokens(patch), t.Problem, t.Patch, t.TestPatch), maps.Values(t.Files))
-	armFiles := strings.Join(slices.Collect(maps.Values(b.entry.Arm.Files)), "\n")
-	for line := range strings.Lines(patch) {
-		if wasThere := line[0] == ' ' || line[0] == '-'; wasThere && !strings.Contains(armFiles, strings.TrimSpace(line[1:])) {
-			public = append(public, line)
-		}
-	}
+// savePatch keeps the patch as it was graded. Only a secret of the user's gives way to a placeholder.
+func (b *bout) savePatch(ctx context.Context, patch string) error {
+	public := b.env.Public(ctx, patch)
 	if redact.Rules(b.Redact).Seal(patch, public...) != patch {
 		d := b.result.Detail
 		d.Notes = append(d.Notes, "the patch holds a secret, so the saved one has a placeholder; it can be graded again only with that secret")
@@ -212,16 +203,21 @@ func (b *bout) savePatch(patch string) error {
 	return b.trial.SaveExact(patchFile, []byte(patch), public...)
 }
 
+func (b *bout) grade(ctx context.Context) error {
+	v, err := b.work.Grade(ctx)
+	return b.record(ctx, v, err)
+}
+
 // record puts a verdict into the result and the evidence, and returns a fail
 // if the task was not resolved.
-func (b *bout) record(v *grading.Verdict, err error) error {
+func (b *bout) record(ctx context.Context, v *grading.Verdict, err error) error {
 	if v == nil {
 		return err
 	}
 	d := b.result.Detail
 	d.Diff, d.Tests, d.Reset, d.SWEBenchResolved = v.Patch, v.Tests, v.Reset, v.SWEBenchResolved
 	b.result.Scores, d.Notes = v.Scores, append(d.Notes, v.Notes...)
-	if err := errors.Join(err, b.savePatch(v.Patch), b.trial.Save("test.log", v.Log)); err != nil {
+	if err := errors.Join(err, b.savePatch(ctx, v.Patch), b.trial.Save("test.log", v.Log)); err != nil {
 		return err
 	}
 	b.result.Actual = json.RawMessage(fmt.Sprintf(`{"resolved":%t}`, v.Resolved))
