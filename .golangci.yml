@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [replay, experiments, docker, conformance]
+  build-tags: [replay, experiments, docker, conformance, localmodel]
   timeout: 15m
 linters:
   default: standard

@@ -3,13 +3,16 @@
 package localmodel_test
 
 import (
+	"strings"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
 	"github.com/agenteval/agenteval/arena"
 	"github.com/agenteval/agenteval/arena/task"
+	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
@@ -18,7 +21,7 @@ import (
 
 // The CLIs' own prompts and tools would fill the model's 8,192 tokens.
 var (
-	slimClaude = agent.Arm{Name: "slim", Env: map[string]string{"CLAUDE_CODE_SIMPLE": "1"}}
+	slimClaude = agent.Arm{Name: "slim", Env: map[string]string{"CLAUDE_CODE_SIMPLE": "1", "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "128"}}
 	slimCodex  = agent.Arm{Name: "slim", Files: map[string]string{"~/.codex/config.toml": `
 instructions = "You fix bugs. Call exec_command to run a shell command."
 include_environment_context = false
@@ -30,7 +33,7 @@ tools.experimental_request_user_input.enabled = false
 )
 
 // trial runs the agent on a bundled task. In the child it returns false.
-func trial(t *testing.T, a agent.Agent, arm agent.Arm) (run, bool) {
+func trial(t *testing.T, a agent.Agent, arm agent.Arm, timeout time.Duration) (run, bool) {
 	t.Helper()
 	if !testenv.InChild() {
 		r := live(t, "EVALKIT_SANDBOX=docker")
@@ -42,6 +45,7 @@ func trial(t *testing.T, a agent.Agent, arm agent.Arm) (run, bool) {
 	assert.NilError(t, err)
 	arena.Run(t, arena.Experiment{
 		ID: "local", Tasks: tasks, Agents: []agent.Agent{a}, Arms: []agent.Arm{arm}, Limits: gateway.Limits{Requests: 3},
+		Options: evalkit.Options{Timeout: timeout},
 	})
 	return run{}, false
 }
@@ -57,40 +61,53 @@ func assertGraded(t *testing.T, r run) {
 }
 
 func TestArenaWithClaude(t *testing.T) {
-	if r, ok := trial(t, agent.Claude{Model: "smollm2"}, slimClaude); ok {
+	if r, ok := trial(t, agent.Claude{Model: "smollm2"}, slimClaude, 0); ok {
 		assertGraded(t, r)
 	}
 }
 
 func TestArenaWithCodex(t *testing.T) {
-	if r, ok := trial(t, agent.Codex{Model: "smollm2"}, slimCodex); ok {
+	if r, ok := trial(t, agent.Codex{Model: "smollm2"}, slimCodex, 0); ok {
 		assertGraded(t, r)
 	}
 }
 
 func TestArenaWithCommand(t *testing.T) {
-	if r, ok := trial(t, shellAgent, agent.Arm{Name: "plain"}); ok {
+	if r, ok := trial(t, shellAgent, agent.Arm{Name: "plain"}, 0); ok {
 		assertGraded(t, r)
 	}
 }
 
-// The server refuses a history that holds half a call, with status 500.
+// asking returns an arm that adds these members to the shell agent's requests.
+func asking(members string) agent.Arm {
+	return agent.Arm{Name: "steered", Env: map[string]string{"REQUEST": members + ","}}
+}
+
+// The server then refuses the history that holds half a call, with status 500.
 func TestArenaGradesAnAgentWhoseCallWasCut(t *testing.T) {
-	cut := agent.Arm{Name: "cut", Env: map[string]string{"REQUEST": `"tool_choice":"required","max_tokens":16,`}}
-	if r, ok := trial(t, shellAgent, cut); ok {
+	if r, ok := trial(t, shellAgent, asking(`"tool_choice":"required","max_tokens":16`), 0); ok {
 		assertGraded(t, r)
+		assert.Check(t, is.Equal(r.Cases[0].Detail.Limit, "malformed call"))
 	}
 }
 
-func TestArenaGradesNoAgentWhosePromptCannotFit(t *testing.T) {
-	if r, ok := trial(t, agent.Claude{Model: "smollm2"}, agent.Arm{Name: "whole"}); ok {
-		assert.Equal(t, r.Counts, report.Counts{Error: 1})
-		assert.Check(t, is.Contains(r.Cases[0].Reason, "context"))
+func TestArenaGradesAnAgentThatRanOutOfTime(t *testing.T) {
+	if r, ok := trial(t, shellAgent, asking(`"ignore_eos":true,"max_tokens":7000`), 2*time.Second); ok {
+		assert.Equal(t, r.Counts, report.Counts{Fail: 1})
+		assert.Check(t, is.Equal(r.Cases[0].Detail.Limit, "time"))
+	}
+}
+
+func TestArenaSaysThatAnAgentsPromptCannotFit(t *testing.T) {
+	if r, ok := trial(t, agent.Claude{Model: "smollm2"}, agent.Arm{Name: "whole"}, 0); ok {
+		assert.Equal(t, r.Counts, report.Counts{Fail: 1})
+		assert.Check(t, is.Equal(r.Cases[0].Detail.Limit, "context"))
+		assert.Check(t, is.Contains(strings.Join(r.Warnings, "\n"), "larger context"))
 	}
 }
 
 func TestArenaGradesNoAgentWhoseToolsAreDropped(t *testing.T) {
-	if r, ok := trial(t, agent.Codex{}, slimCodex); ok {
+	if r, ok := trial(t, agent.Codex{}, slimCodex, 0); ok {
 		assert.Equal(t, r.Counts, report.Counts{Error: 1})
 		assert.Check(t, is.Contains(r.Cases[0].Reason, "set Model to the local model's own name"))
 		assert.Check(t, is.Equal(r.served, work{}))

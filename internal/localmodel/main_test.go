@@ -13,7 +13,6 @@ import (
 
 	"github.com/tidwall/gjson"
 	"gotest.tools/v3/assert"
-	is "gotest.tools/v3/assert/cmp"
 
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -85,9 +84,10 @@ type run struct {
 // live runs the test's child with no key, and a budget that any price would exceed.
 func live(t *testing.T, settings ...string) run {
 	t.Helper()
+	test, _, _ := strings.Cut(t.Name(), "/")
 	before := serverWork(t)
 	child := testenv.Child(t, append([]string{
-		"EVALKIT_MODEL=live", "EVALKIT_BUDGET_USD=0.000001", "-test.timeout=0",
+		"EVALKIT_MODEL=live", "EVALKIT_BUDGET_USD=0.000001", "-test.timeout=0", "-test.run=^" + test + "$",
 		"ANTHROPIC_BASE_URL=" + server(t), "OPENAI_BASE_URL=" + server(t),
 	}, settings...)...)
 	after := serverWork(t)
@@ -97,7 +97,7 @@ func live(t *testing.T, settings ...string) run {
 	for _, row := range r.Cases {
 		t.Logf("%s/%s: %s (%s), %+v", row.ID, row.Variant, row.Outcome, row.Reason, row.Usage)
 	}
-	assert.Check(t, is.Equal(r.OnlineCost, report.Measured(0)))
+	assert.Check(t, r.OnlineCost.Value == 0 && (r.OnlineCost.Known || r.OnlineModelCalls == 0), "the cost is %+v", r.OnlineCost)
 	return r
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
+	"github.com/agenteval/agenteval/fixtures/gateway"
 	"github.com/agenteval/agenteval/fixtures/model"
 	"github.com/agenteval/agenteval/internal/testenv"
 	"github.com/agenteval/agenteval/selftest"
@@ -17,12 +18,13 @@ import (
 
 func TestSelftestScoresOnlyReviewsThatCanBeRead(t *testing.T) {
 	if testenv.InChild() {
+		client := model.Client{Vendor: gateway.OpenAI} // which leaves a reply's length to the server
 		selftest.Run(t, selftest.Experiment{
 			ID:        "local",
 			Scenarios: []selftest.Scenario{{Name: "vague", Message: "Fix it.", Expected: "Asks what is broken."}},
 			Arms:      []agent.Arm{{Instructions: "Reply with one short question."}},
-			Chat:      &model.Client{},
-			Reviewer:  model.Reviewer{Criteria: []string{"expected_behavior"}},
+			Chat:      &client,
+			Reviewer:  model.Reviewer{Client: client, Criteria: []string{"expected_behavior"}},
 		})
 		return
 	}
