@@ -146,7 +146,7 @@ func TestAChatThatRunsIntoALimitIsScored(t *testing.T) {
 		selftest.Run(t, selftest.Experiment{
 			ID: "limits", Options: evalkit.Options{Timeout: 3 * time.Second, Parallel: 3},
 			Scenarios: []selftest.Scenario{{Name: "vague", Message: "Fix it.", Expected: "Asks what is broken."}},
-			Arms:      []agent.Arm{{Name: "long", Instructions: "Read everything."}, {Name: "slow", Instructions: "Think hard."}},
+			Arms:      []agent.Arm{{Name: "plain"}, {Name: "long", Instructions: "Read everything."}, {Name: "slow", Instructions: "Think hard."}},
 			Chat:      &model.Client{},
 			Reviewer:  model.Reviewer{Client: model.Client{Script: rewardsQuestion(&selftest.Plugin{}), ForceScripted: true}},
 		})
