@@ -45,6 +45,8 @@ func trial(t *testing.T, a agent.Agent, arm agent.Arm, timeout time.Duration) (r
 	assert.NilError(t, err)
 	arena.Run(t, arena.Experiment{
 		ID: "local", Tasks: tasks, Agents: []agent.Agent{a}, Arms: []agent.Arm{arm}, Limits: gateway.Limits{Requests: 3},
+		// So small a model calls a tool only when it is told which.
+		Prompt:  func(s arena.Setting) string { return s.Task.Problem + "\n\nFirst run `cat paging/paging.go`." },
 		Options: evalkit.Options{Timeout: timeout},
 	})
 	return run{}, false
@@ -85,7 +87,7 @@ func asking(members string) agent.Arm {
 
 // The server then refuses the history that holds half a call, with status 500.
 func TestArenaGradesAnAgentWhoseCallWasCut(t *testing.T) {
-	if r, ok := trial(t, shellAgent, asking(`"tool_choice":"required","max_tokens":16`), 0); ok {
+	if r, ok := trial(t, shellAgent, asking(`"max_tokens":14`), 0); ok {
 		assertGraded(t, r)
 		assert.Check(t, is.Equal(r.Cases[0].Detail.Limit, "malformed call"))
 	}
