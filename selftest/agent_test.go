@@ -4,6 +4,8 @@ package selftest_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -198,4 +200,20 @@ func claudesOwnRequest(t *testing.T) (request string) {
 	})}})
 	assert.NilError(t, err)
 	return request
+}
+
+func TestLiveRunStartsNoAgentIfAServerDoesNotStart(t *testing.T) {
+	if testenv.InChild() {
+		e := shell(t, "true", selftest.Scenario{Name: "a"})
+		e.Arms[0].MCP = []agent.MCPServer{{Name: "gone", Command: []string{"no-such-server"}}, {Name: "web", URL: os.Getenv("EVALKIT_TEST_URL")}}
+		selftest.Run(t, e)
+		return
+	}
+	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "who is it?", http.StatusUnauthorized) }))
+	defer locked.Close()
+	child := testenv.Child(t, "EVALKIT_MODEL=live", "-test.timeout=1h", "EVALKIT_TEST_URL="+locked.URL)
+	assert.Equal(t, child.Code, 1)
+	assert.Check(t, is.Regexp(`the MCP server gone does not start: .*no-such-server`, child.Output))
+	assert.Check(t, is.Regexp(`the MCP server web does not start: .*401`, child.Output))
+	assert.Check(t, is.Len(child.Report(t, t.Name()).Cases, 0))
 }
