@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	maxPatch = 12 << 20 // of the files that a Patch covers, as cost counts them
-	maxNamed = 20       // of those that it leaves out
+	maxPatch = 8 << 20 // of the files that a Patch covers, as cost counts them
+	maxNamed = 20      // of those that it leaves out
 	// front is the start of a patch, which is all that a report shows.
 	front = 56 << 10
 )
