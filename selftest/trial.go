@@ -77,7 +77,7 @@ func (r *runner) askChat(ctx context.Context, trial *evalkit.Trial, s Scenario) 
 	if err := trial.Save("prompt.txt", []byte(prompt)); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.timeLimit())
+	ctx, cancel := trial.WithTimeout(ctx, r.timeLimit())
 	defer cancel()
 	client := *r.Chat
 	client.Limits = cmp.Or(client.Limits, r.Limits)
