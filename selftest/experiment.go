@@ -136,8 +136,9 @@ func (e Experiment) validate() error {
 		refuse(e.Chat != nil && installs, fmt.Sprintf("the arm %q installs something, and a chat model can be given only Instructions", arm.Name))
 		refuse(arm.Ref != "" && len(arm.Skills)+len(arm.Plugins) == 0, fmt.Sprintf("the arm %q has a Ref, which applies to Skills and Plugins; for Instructions use ReadPrompt", arm.Name))
 	}
-	for i, s := range e.Scenarios {
-		problems = append(problems, s.validate(e.Reviewer.Rubric, e.Scenarios[:i]))
+	taken := map[string]bool{}
+	for _, s := range e.Scenarios {
+		problems = append(problems, s.validate(e.Reviewer.Rubric, taken))
 		refuse(e.Chat != nil && s.Check != nil, fmt.Sprintf("scenario %q has a Check, and a chat model has no tool events", s.Name))
 	}
 	return errors.Join(problems...)

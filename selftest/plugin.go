@@ -92,13 +92,14 @@ func (p *Plugin) readScenarios(rubricRead bool) error {
 		return errors.Join(fmt.Errorf("%s holds no scenario; add one as a .md file", dir), err)
 	}
 	var problems bounded.Errors
+	taken := map[string]bool{}
 	for _, name := range names {
 		s, err := readScenario(filepath.Join(dir, name))
 		if !rubricRead {
 			s.Criteria = nil // or each would be blamed for the rubric's fault
 		}
 		if err == nil {
-			err = s.validate(p.Rubric, p.Scenarios)
+			err = s.validate(p.Rubric, taken)
 		}
 		problems.Add(err)
 		p.Scenarios = append(p.Scenarios, s)

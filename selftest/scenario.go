@@ -59,13 +59,15 @@ func (s Scenario) blame(err error) error {
 	return fmt.Errorf("scenario %q: %w", s.Name, err)
 }
 
-func (s Scenario) validate(rubric model.Rubric, before []Scenario) error {
+// validate also adds the name to those that are taken.
+func (s Scenario) validate(rubric model.Rubric, taken map[string]bool) error {
 	problems := []error{model.Reviewer{Rubric: rubric, Criteria: s.Criteria}.Validate()}
 	if strings.TrimSpace(s.Name) == "" {
 		problems = append(problems, errors.New("it has no name"))
-	} else if slices.ContainsFunc(before, func(other Scenario) bool { return other.Name == s.Name }) {
+	} else if taken[s.Name] {
 		problems = append(problems, fmt.Errorf("another scenario has the name %q", s.Name))
 	}
+	taken[s.Name] = true
 	if strings.TrimSpace(s.Message) == "" {
 		problems = append(problems, errors.New("it has no user message"))
 	}

@@ -17,6 +17,7 @@ import (
 
 const (
 	maxBadRecords = 100_000
+	maxMembers    = 1_000_000 // of an object around the records, outside their list
 	// A compressed file may unpack to maxRatio times its size, and always to minUnpacked.
 	maxRatio                 = 100
 	minUnpacked bounded.Size = 512 << 20
@@ -109,14 +110,17 @@ func unwrap(whole records.Record, open func() io.Reader, yield func(records.Reco
 		} else if m.Err != nil || m.Key == "instance_id" {
 			return yield(whole)
 		}
-		if members++; m.Index < 0 && m.Data[0] == '{' {
-			objects++
-		}
 		if m.Index <= 0 {
 			inList = m.Index == 0 && gjson.GetBytes(m.Data, "instance_id").Exists()
 		}
-		if m.Where = fmt.Sprintf("%.200s[%d]", m.Key, m.Index); inList && !yield(m.Record) {
-			return false
+		if inList {
+			if m.Where = fmt.Sprintf("%.200s[%d]", m.Key, m.Index); !yield(m.Record) {
+				return false
+			}
+		} else if members++; members > maxMembers {
+			return yield(records.Record{Where: whole.Where, Err: bounded.Exceeded("too large", maxMembers, "members of one object")})
+		} else if m.Index < 0 && m.Data[0] == '{' {
+			objects++
 		}
 		listed = listed || inList
 	}

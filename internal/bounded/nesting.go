@@ -12,7 +12,9 @@ const (
 	Values = 20_000_000
 
 	// The TOML parser keeps each key's whole path, several times over.
-	tomlDepth = 32
+	tomlDepth     = 32
+	tomlKeys      = 10_000
+	tomlKeyLength = 1024
 )
 
 // The errors for more than Depth and Values.
@@ -53,16 +55,26 @@ func JSON(text []byte) error {
 	return nil
 }
 
-// TOML refuses text beyond Settings, or whose brackets and dotted keys nest too
-// deeply: the parser has no limit, and would overflow the stack.
+// TOML refuses text beyond Settings, with too many or too long keys, or whose
+// brackets and dotted keys nest too deeply. The parser has no limits, and would
+// overflow the stack.
 func TOML(text []byte) error {
 	if err := Settings.Check(int64(len(text))); err != nil {
 		return err
 	}
 	var open []int // the depth at which each bracket's items start
-	depth := 0
+	depth, keys, start, inValue := 0, 0, 0, false
 	for i := 0; i < len(text); i++ {
+		if text[i] == '=' || text[i] == ']' && !inValue { // a key or a table's name ends
+			if keys++; keys > tomlKeys {
+				return Exceeded("too large", tomlKeys, "keys")
+			} else if i-start > tomlKeyLength {
+				return atOffset(text, i, Exceeded("the key is too long", tomlKeyLength, "bytes"))
+			}
+		}
 		switch c := text[i]; c {
+		case '=':
+			inValue = true
 		case '"', '\'':
 			quote := string(c)
 			if triple := quote + quote + quote; bytes.HasPrefix(text[i:], []byte(triple)) {
@@ -78,10 +90,11 @@ func TOML(text []byte) error {
 			depth++
 		case '[', '{':
 			depth++
-			open = append(open, depth)
+			open, start = append(open, depth), i
 		case ']', '}':
 			open = open[:max(len(open)-1, 0)]
 		case ',', '\n':
+			start, inValue = i, inValue && len(open) > 0
 			if depth = 0; len(open) > 0 {
 				depth = open[len(open)-1]
 			}

@@ -123,7 +123,7 @@ var shapes = []struct {
 	{"tasks.jsonl", tasks, func(n int) string { return rows(n, record+"\n") }},
 	{"tasks.jsonl.gz", tasks, func(n int) string { return zipped(rows(n, record+"\n")) }},
 	{"listed.json", tasks, func(n int) string { return `{"instances":[` + rows(n, record+",") + fmt.Sprintf(record, n) + "]}" }},
-	{"task.toml", tasks, func(n int) string { return rows(n, "k%d = 1\n") }},
+	{"task.toml", tasks, func(n int) string { return rows(n/10, "k%d = 1\n") }},
 	{"task.txtar", tasks, func(n int) string { return "Fix it.\n" + rows(n, "-- f%[1]d --\na\n-- fix: f%[1]d --\nb\n") }},
 	{"predictions.json", predictions, func(n int) string { return "{" + rows(n, `"i%d":{"model_patch":""},`) + `"z":{"model_patch":""}}` }},
 	{"files.patch", patches, func(n int) string {
@@ -201,6 +201,9 @@ func TestBeyondALimitIsRefusedCheaply(t *testing.T) {
 		{"dots/task.toml", tasks, repeat(`"a".`, 100_000) + "a = 1", "the limit is 32 levels", 2},
 		{"quotes/task.toml", tasks, "a = ['''x'''', " + nested(100_000, "[", "", "]"), "the limit is 32 levels", 2},
 		{"large/task.toml", tasks, "a = " + nested(1_000_000, "[", "", "]"), "the limit is 1 MiB", 1},
+		{"keys/task.toml", tasks, rows(20_000, "k%d = 1\n"), "the limit is 10000 keys", 2},
+		{"name/task.toml", tasks, "[" + repeat("a", 100_000) + "]\n" + rows(5000, "k%d = 1\n"), "the key is too long", 2},
+		{"zeros.json", tasks, `{"a":[` + repeat("0,", 1_100_000) + "0]}", "the limit is 1000000 members", 512},
 		{"padding.patch", patches, repeat("@@ -1,9000 +1,9000 @@\n", 1000), "cannot be restored", 4},
 		{"rubric.md", rubrics, rows(2000, "### c%d\n|0|a|\n|1|b|\n"), "the limit is 1000 criteria", 32},
 		{scenario, scenarios, "---\n" + repeat("name: x\n", 2000) + "---\n" + sections, "already defined", 8},

@@ -17,6 +17,7 @@ import (
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
 
+	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/guest"
 )
@@ -26,7 +27,7 @@ var fromLine = regexp.MustCompile(`(?im)^[\s\x{FEFF}]*FROM[ \t]+(?:--\S+[ \t]+)*
 // Build builds a Dockerfile, with its folder as the context. The image is cached
 // by the content of that folder and of the images that it starts from.
 func (d *Docker) Build(ctx context.Context, dockerfile string, timeout time.Duration) (Image, error) {
-	text, err := os.ReadFile(dockerfile)
+	text, err := bounded.Document.ReadFile(dockerfile)
 	if err != nil {
 		return Image{}, fmt.Errorf("reading the Dockerfile: %w", err)
 	}

@@ -5,6 +5,7 @@ package records
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ var Parquet func(file io.ReaderAt, size int64, most bounded.Size) iter.Seq[Recor
 
 // JSON yields the values in r, holding one in memory at a time. In JSON Lines it
 // goes on after a bad line; elsewhere a syntax error is the last record. So is a
-// value, or a stretch of white space, of more than most.
+// value of more than most, or a long stretch of white space.
 func JSON(r io.Reader, most bounded.Size) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		checked := func(rec Record) bool {
@@ -67,7 +68,7 @@ func sniff(br *bufio.Reader, most bounded.Size) (head []byte, byLine bool, err e
 	for start := 0; len(line) == 0 && err == nil; {
 		var part []byte
 		part, err = br.ReadSlice('\n')
-		if err := most.Check(int64(len(head) + len(part))); err != nil {
+		if err := cmp.Or(most.Check(int64(len(head)+len(part))), bounded.Document.Check(int64(start))); err != nil {
 			return nil, false, err
 		}
 		if head = append(head, part...); errors.Is(err, bufio.ErrBufferFull) {
@@ -99,7 +100,7 @@ func lines(r io.Reader, most bounded.Size, yield func(Record) bool) {
 		if blank += len(line); len(data) > 0 {
 			blank = 0
 		} else if err == nil {
-			if err = most.Check(int64(blank)); err == nil {
+			if err = bounded.Document.Check(int64(blank)); err == nil {
 				continue
 			}
 		}
