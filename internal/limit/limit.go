@@ -34,7 +34,7 @@ var phrases = []struct {
 	name string
 	*regexp.Regexp
 }{
-	{Context, regexp.MustCompile(`(?i)context[ _]?(?:length|window|size|limit|shift)|(?:prompt|input|conversation)[ _](?:is[ _])?too[ _](?:long|large)|` +
+	{Context, regexp.MustCompile(`(?i)(?:\b|exceed_|model_)context[ _]?(?:length|window|size|limit|shift)|(?:prompt|input|conversation)[ _](?:is[ _])?too[ _](?:long|large)|` +
 		`input token count.* exceeds|input tokens exceed|maximum (?:model|prompt|input) length|reduce the length of the messages|` +
 		`request[ _](?:entity )?too[ _]large|payload size exceeds|string_above_max_length|input exceeds the maximum length|` +
 		`too much media|image(?: dimensions)? exceeds? .*max|image_(?:file_)?too_large|maximum of \d+ PDF pages`)},
