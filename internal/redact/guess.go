@@ -10,12 +10,23 @@ import (
 	"unicode"
 )
 
-// Variables is [Variable] for each.
+// Variables is [Variable] for each, but for a password that only repeats the
+// name of its user or its database, as those of throw-away services do.
 func Variables(env map[string]string) {
+	var names []string
 	for name, value := range env {
-		Variable(name, value)
+		if accountName.MatchString(name) && secrecy(name) == noSecret {
+			names = append(names, value)
+		}
+	}
+	for name, value := range env {
+		if secrecy(name) == noSecret || !slices.Contains(names, value) {
+			Variable(name, value)
+		}
 	}
 }
+
+var accountName = regexp.MustCompile(`(?i)(?:USER|USERNAME|DB|DATABASE|DB_NAME)$`)
 
 // Variable hides a value whose name is a usual one for a secret and, whatever
 // the name, the passwords and keys in a URL, a DSN, a header or a list of options.
@@ -138,7 +149,7 @@ func guess(variable, name, before, value string) {
 		return
 	}
 	value = scheme.ReplaceAllString(strings.TrimSpace(value), "")
-	if isPath(value) || level == maybeSecret && (len(value) < minSecret || setting.MatchString(value)) {
+	if isPath(value) || slices.Contains(nameWords(name), strings.ToLower(value)) || level == maybeSecret && (len(value) < minSecret || setting.MatchString(value)) {
 		return
 	}
 	learn(secret{name: variable, value: value, before: before, guessed: true})

@@ -48,13 +48,16 @@ func TestHarmlessVariables(t *testing.T) {
 		SORT_KEY=created_at APP_KEY=production TOKEN_URL=https://auth.invalid/token AUTH_MODE=oauth2-pkce API_KEY=not-needed API_KEY=your-api-key-here
 		API_KEY=${MY_API_KEY} KEYBOARD=dvorak-2000 MONKEY=capuchin-1 PATH=/usr/bin:/bin PWD=/workspace TOKEN_LIMIT=1000000 AUTHOR=somebody-1
 		BYPASS=localhost:8080 DATABASE_URL=postgres://shopapp:shopapp@db.invalid/shop URL=http://h.invalid:8080/a?to=x@y.invalid
-		IMAGE=golang:1.26-trixie@sha256:0123456789abcdef REMOTE=git@git.invalid:a/b.git EOS_TOKEN=<|endoftext|> KEY=1234`) {
+		IMAGE=golang:1.26-trixie@sha256:0123456789abcdef REMOTE=git@git.invalid:a/b.git EOS_TOKEN=<|endoftext|> KEY=1234
+		WORDPRESS_DB_PASSWORD=wordpress`) {
 		fresh(t)
 		name, value, _ := strings.Cut(entry, "=")
 		Variable(name, value)
 		assert.Check(t, String(entry) == entry, "%s became %s", entry, String(entry))
 	}
 	t.Setenv("OPENAI_API_KEY", "lm-studio")
+	Variables(map[string]string{"MYSQL_USER": "nextcloud", "MYSQL_PASSWORD": "nextcloud"})
+	assert.Equal(t, String("nextcloud"), "nextcloud")
 	Credential("AWS_REGION", "us-east-1")
 	assert.Equal(t, String("lm-studio in us-east-1"), "lm-studio in us-east-1")
 }
