@@ -41,6 +41,7 @@ type Task struct {
 
 // An Environment is where a task is worked on and graded. The zero value is the
 // default image, which holds bash, git and Go, as a plain user with no network.
+// A Maven project gets a JDK, Maven and its dependencies in place of Go.
 type Environment struct {
 	Image string
 	// Dockerfile is the path of a Dockerfile to build in place of Image. Its
