@@ -55,10 +55,13 @@ func (c CLI) Parse(call trace.Call) (Command, error) {
 }
 
 // Commands returns the command of each call in t. It is an error if the agent
-// used any other tool or program, or made no call.
+// used any other tool or program, or made no call, or if calls were left out of t.
 func (c CLI) Commands(t *trace.Trace) ([]Command, error) {
 	if err := t.Called(trace.Match{}); err != nil {
 		return nil, err
+	}
+	if t.Cut.Calls+t.Cut.Events > 0 {
+		return nil, fmt.Errorf("not every command is known: the events were too many to hold, so the trace leaves out %v", t.Cut)
 	}
 	commands := make([]Command, len(t.Calls))
 	for i, call := range t.Calls {
