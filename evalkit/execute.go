@@ -76,7 +76,8 @@ type execution struct {
 
 	paid         atomic.Bool // it has spent, in this run or a resumed one
 	refused      atomic.Bool // the budget has refused a call
-	refusedStray atomic.Bool // and that one was made outside any trial
+	strayed      atomic.Bool // a call that may be a running trial's was made outside it
+	refusedStray atomic.Bool // the budget has refused such a call
 
 	evidence shelf
 

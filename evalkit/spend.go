@@ -109,6 +109,7 @@ func (e *execution) adoptStrays() {
 	for _, c := range strays {
 		if e.running.Load() > 0 && e.settings.Live() {
 			e.learn(facts{ModelMode: e.settings.Model})
+			e.strayed.CompareAndSwap(false, !c.Reviewer)
 		}
 		e.warn("some model calls were made without a trial's context: they are in the run's cost, but in no trial's usage or limits")
 		e.charge(c)

@@ -207,7 +207,9 @@ func (t *Trial) end(row *report.Trial, result report.Result, err error) {
 	}
 	row.Result, row.Evidence = result, slices.Clone(t.evidence)
 	if u := t.usage; u != nil && (u.Tokens() > 0 || u.Cost.Known) {
-		row.Usage = new(*u)
+		if row.Usage = new(*u); t.execution.strayed.Load() {
+			row.Usage.Cost = report.Measure{}
+		}
 	}
 }
 

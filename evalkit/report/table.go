@@ -157,7 +157,7 @@ func detailReader(read func(*Detail) Measure) reader {
 // has no costs to compare: its dearest trials may be those that are missing.
 func (tab *table) compared(metric string, read reader, v Variant) [][]float64 {
 	for _, t := range tab.trials[v] {
-		if metric == metricCost && t.valid() && t.Usage != nil && !read(t.Trial).Known {
+		if metric == metricCost && t.valid() && (t.Usage != nil || t.limit() != "") && !read(t.Trial).Known {
 			return make([][]float64, len(tab.ids))
 		}
 	}
