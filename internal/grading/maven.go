@@ -1,6 +1,7 @@
 package grading
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -163,7 +164,15 @@ func (m *mavenBuild) during(ctx context.Context, sb *fixtures.Sandbox, work func
 	if err := sb.WriteFiles(ctx, sb.Home(), files); err != nil {
 		return err
 	}
-	return work()
+	if err = work(); err != nil {
+		if failures := m.relay.TakeFailures(); len(failures) > 0 { // a set-up command's, which knows only the relay
+			err = cmp.Or(maven.Diagnose([]byte(err.Error()), failures), err)
+		}
+	}
+	if errors.Is(err, maven.ErrUnresolvable) {
+		return invalid("%w", err)
+	}
+	return err
 }
 
 // stock returns e's image with the dependencies in it, and with Maven offline.
@@ -184,9 +193,7 @@ func (m *mavenBuild) stock(ctx context.Context, e *Env) (fixtures.Image, error) 
 			_, err := fresh(ctx, e, func(scratch *fixtures.Sandbox) (struct{}, error) {
 				return struct{}{}, m.during(ctx, scratch, func() error { return build(ctx, e, scratch) })
 			})
-			if errors.Is(err, maven.ErrUnresolvable) {
-				return invalid("%w", err)
-			} else if err != nil {
+			if err != nil {
 				return err
 			}
 		}

@@ -100,9 +100,11 @@ func Rehearsal(phase string) string {
 }
 
 var (
-	unresolved = regexp.MustCompile(`(?m)^.*(?:ERROR|FATAL).*?\] +(.*(?:Could not (?:resolve|find artifact|transfer|collect)|could not be resolved|Non-resolvable|No plugin found for prefix|Error resolving version).*)`)
-	transfer   = regexp.MustCompile(`Could not transfer (?:artifact|metadata)`)
-	helpLink   = regexp.MustCompile(` *(@ .*)?-> \[Help \d+\].*`)
+	unresolved = regexp.MustCompile(`(?:Could not (?:resolve|collect) dependencies|Could not (?:find|transfer) (?:artifact|metadata)|Non-resolvable \w+ POM|` +
+		`(?:dependencies|artifacts?) could not be resolved|No plugin found for prefix|Error resolving version for plugin).*`)
+	errorLine = regexp.MustCompile(`\[(?:ERROR|FATAL)\].*|….*`) // or the rest of one that was cut
+	transfer  = regexp.MustCompile(`Could not transfer (?:artifact|metadata)`)
+	helpLink  = regexp.MustCompile(` *(@ .*)?-> \[Help \d+\].*`)
 )
 
 // TransferFailed reports whether a build's log shows that a repository could not be reached.
@@ -122,20 +124,27 @@ var ErrUnresolvable = errors.New("a dependency cannot be resolved")
 // Diagnose says what a build could not fetch, given its log and the requests
 // that failed. It returns nil if that was not what stopped it.
 func Diagnose(log []byte, failures []*registry.FetchError) error {
-	m := unresolved.FindSubmatch(log)
-	if m == nil {
+	said := bytes.Join(errorLine.FindAll(log, -1), []byte("\n"))
+	complaint := unresolved.Find(said)
+	if complaint == nil {
 		return nil
 	}
 	failures = slices.DeleteFunc(slices.Clone(failures), func(f *registry.FetchError) bool { return LocalName(f.Path) == "" })
-	// Maven goes on without some files, so the last failure is the likeliest cause.
+	// Maven goes on without some files, so the likeliest cause is the last failure that it names.
 	slices.Reverse(failures)
+	unnamed := func(f *registry.FetchError) bool {
+		return !bytes.Contains(said, []byte(":"+path.Base(path.Dir(path.Dir(f.Path)))+":"))
+	}
+	if named := slices.DeleteFunc(slices.Clone(failures), unnamed); len(named) > 0 {
+		failures = named
+	}
 	if i := slices.IndexFunc(failures, func(f *registry.FetchError) bool { return len(f.Faults) > 0 }); i >= 0 {
 		return fmt.Errorf("a Maven repository failed: %s%w", coordinates(failures[i].Path), failures[i])
 	}
 	if len(failures) > 0 {
 		return fmt.Errorf("%w: %s%w; if another repository has it, add that to ~/.m2/settings.xml", ErrUnresolvable, coordinates(failures[0].Path), failures[0])
 	}
-	return fmt.Errorf("%w: %.600s", ErrUnresolvable, helpLink.ReplaceAll(m[1], nil))
+	return fmt.Errorf("%w: %.600s", ErrUnresolvable, helpLink.ReplaceAll(complaint, nil))
 }
 
 // coordinates names a file as a pom does, for the start of a message.

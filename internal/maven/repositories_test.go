@@ -15,6 +15,8 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
+
+	"github.com/agenteval/agenteval/internal/registry"
 )
 
 const jar = "com/example/a/1/a-1.jar"
@@ -88,6 +90,19 @@ func TestCredentialsGoOnlyToTheirServer(t *testing.T) {
 		assert.Equal(t, w.Body.String(), "content")
 	}
 	assert.Equal(t, fetched.Load(), int32(1))
+	assert.Check(t, cmp.Len(h.source(repository{ID: "house", URL: store}).Header, 0), "a project borrowed the ID")
+	assert.Check(t, cmp.Len(h.source(repository{ID: "house", URL: house + "/more"}).Header, 2))
+}
+
+func TestDiagnosisBlamesWhatMavenNames(t *testing.T) {
+	failures := []*registry.FetchError{
+		{Path: jar, Absent: []string{"here"}},
+		{Path: "com/example/optional/1/optional-1.pom", Faults: []string{"there is down"}},
+	}
+	assert.NilError(t, Diagnose([]byte("[WARNING] Could not transfer metadata x\n[ERROR] AppTest.starts Could not resolve placeholder 'port'"), failures))
+	err := Diagnose([]byte("[ERROR] Could not resolve dependencies for project p\n[ERROR] dependency: com.example:a:jar:1 (compile)"), failures)
+	assert.ErrorIs(t, err, ErrUnresolvable)
+	assert.ErrorContains(t, err, "com.example:a:1")
 }
 
 func TestProxyOfTheSettings(t *testing.T) {
