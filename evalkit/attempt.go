@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/redact"
-	"github.com/agenteval/agenteval/internal/subtest"
 )
 
 // runTrial is the body of a trial's subtest.

@@ -8,8 +8,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/agenteval/agenteval/evalkit/internal/budget"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/budget"
 	"github.com/agenteval/agenteval/internal/plain"
 )
 

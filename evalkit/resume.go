@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/evalkit/internal/budget"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/budget"
 )
 
 // A history is what the resumed runs hold for one suite.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/subtest"
 )
 
 // A slot is a trial that this run is to hold.

@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/agenteval/agenteval/evalkit/internal/budget"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/budget"
 )
 
 // A Charge is some use of a model.

@@ -1,6 +1,6 @@
 package evalkit
 
-import "github.com/agenteval/agenteval/internal/table"
+import "github.com/agenteval/agenteval/evalkit/internal/table"
 
 // LoadCases reads a table of cases from a JSON, JSON Lines, YAML or CSV file.
 //

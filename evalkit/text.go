@@ -5,9 +5,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
-	"github.com/agenteval/agenteval/internal/subtest"
 )
 
 // printable makes text safe for a terminal and for go test's own framing.

@@ -8,13 +8,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/bundled"
-	"github.com/agenteval/agenteval/internal/subtest"
 )
 
 const childVariable = "EVALKIT_TEST_CHILD"
@@ -63,7 +63,7 @@ func Command(t testing.TB, settings ...string) *Process {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &Process{Cmd: exec.CommandContext(t.Context(), self, "-test.v", "-test.timeout=9m", "-test.run="+subtest.Pattern(t.Name())), Out: t.TempDir()}
+	p := &Process{Cmd: exec.CommandContext(t.Context(), self, "-test.v", "-test.timeout=9m", "-test.run=^"+strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^")+"$"), Out: t.TempDir()}
 	// The race detector would otherwise have each child sleep for a second.
 	p.Env = append(Environ(), childVariable+"=1", "EVALKIT_OUT="+p.Out, "GORACE=atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 	for _, setting := range settings {

@@ -7,7 +7,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
-	"github.com/agenteval/agenteval/internal/subtest"
+	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
