@@ -141,7 +141,7 @@ func TestLiveRunIsStoppedAndResumedUntilItIsDone(t *testing.T) {
 
 	// What is left of the budget pays for less than one request.
 	calls := r.OnlineModelCalls
-	run, r = runLive(t, unused, bank.plays(gateway.Anthropic, 4, 20, gateway.Shell(fixPaging)), from(run), fmt.Sprint("EVALKIT_BUDGET_USD=", r.OnlineCost.Value+1e-5))
+	run, r = runLive(t, unused, unused, from(run), fmt.Sprint("EVALKIT_BUDGET_USD=", r.OnlineCost.Value+1e-5))
 	assert.DeepEqual(t, outcomes(r), []string{"page-boundary/codex: pass", "page-boundary/claude: error"})
 	assert.Check(t, run.Code == 1 && r.Status == report.Partial)
 	assert.Check(t, is.Equal(r.OnlineModelCalls, calls))
