@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// partFiles is how many new files are handled at once.
-	partFiles = 5000
+	// mainFiles is how many new files are held with the other changes, and
+	// bulkFiles how many of the rest are loaded at once.
+	mainFiles, bulkFiles = 5000, 1000
 	// maxNames bounds the memory for the names of changed files: it is enough
 	// for a million with names of 32 bytes.
 	maxNames = 48 << 20
@@ -46,13 +47,13 @@ func (c *changeSet) take(ctx context.Context, sb *fixtures.Sandbox, before listi
 	if err != nil {
 		return err
 	}
-	n := min(len(touched), prioritise(touched, before, p)+partFiles)
+	n := min(len(touched), prioritise(touched, before, p)+mainFiles)
 	c.names = slices.Clone(touched[:n])
 	if c.main, err = fetch(ctx, &c.archive, sb, sb.Workdir(), c.names); err != nil {
 		return err
 	}
 	markDeleted(c.main, c.names)
-	for names := range slices.Chunk(touched[n:], partFiles) {
+	for names := range slices.Chunk(touched[n:], bulkFiles) {
 		part, err := c.archive.Add(func(w io.Writer) error { return sb.ReadArchive(ctx, sb.Workdir(), names, w) })
 		if err != nil {
 			return err
@@ -96,7 +97,7 @@ func prioritise(names []string, before listing, p *plan) (known int) {
 	}
 	crowds := map[string]int32{}
 	for _, name := range names {
-		if crowd, _ := crowdOf(name); crowds[crowd] > 0 || len(crowds) < 10*partFiles {
+		if crowd, _ := crowdOf(name); crowds[crowd] > 0 || len(crowds) < 10*mainFiles {
 			crowds[crowd]++
 		}
 	}
@@ -108,7 +109,7 @@ func prioritise(names []string, before listing, p *plan) (known int) {
 		} else if replaces || before[name] != "" || folders[name] {
 			known++
 		} else {
-			ranks[i] = cmp.Or(crowds[crowd], partFiles)
+			ranks[i] = cmp.Or(crowds[crowd], mainFiles)
 		}
 	}
 	sort.Sort(byRank{names, ranks})
@@ -182,7 +183,7 @@ func touchedSince(ctx context.Context, sb *fixtures.Sandbox, before listing, ign
 				pending = append(pending, name)
 			}
 		}
-		if len(pending) < 4*partFiles {
+		if len(pending) < 4*mainFiles {
 			return nil
 		}
 		return filter()
@@ -208,7 +209,7 @@ func addedForGit(ctx context.Context, sb *fixtures.Sandbox, before listing, igno
 	}
 	added := map[string]bool{}
 	names := slices.DeleteFunc(strings.Split(string(out.Bytes()), "\x00"), func(name string) bool { return name == "" || before[name] != "" })
-	for part := range slices.Chunk(names, 4*partFiles) {
+	for part := range slices.Chunk(names, 4*mainFiles) {
 		counted, err := ignore.Filter(ctx, part)
 		if err != nil {
 			return nil, err
