@@ -15,10 +15,10 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/agenteval/agenteval/arena"
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
-	"github.com/agenteval/agenteval/internal/filediff"
 	"github.com/agenteval/agenteval/internal/gitx"
 	"github.com/agenteval/agenteval/internal/testenv"
 )

@@ -16,13 +16,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agenteval/agenteval/arena/internal/grading"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/internal/cache"
-	"github.com/agenteval/agenteval/internal/grading"
 	"github.com/agenteval/agenteval/internal/roster"
 )
 

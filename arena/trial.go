@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/grading"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
-	"github.com/agenteval/agenteval/internal/grading"
 	"github.com/agenteval/agenteval/internal/limit"
 	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/roster"

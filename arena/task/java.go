@@ -8,7 +8,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	mvn "github.com/agenteval/agenteval/internal/maven"
+	mvn "github.com/agenteval/agenteval/arena/internal/maven"
 )
 
 // resolveDPAIA grades a Maven or Gradle record by its JUnit reports. DPAIA

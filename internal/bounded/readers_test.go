@@ -19,7 +19,6 @@ import (
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/model"
 	"github.com/agenteval/agenteval/internal/strictjson"
-	"github.com/agenteval/agenteval/internal/testlog"
 	"github.com/agenteval/agenteval/selftest"
 )
 
@@ -76,11 +75,7 @@ var (
 	patches     = byText(task.RepairPatch)
 	rubrics     = byText(model.ParseRubric)
 	traces      = byText(func(text string) (*trace.Trace, error) { return trace.Parse(strings.NewReader(text)) })
-	junit       = byText(func(text string) (*testlog.Results, error) {
-		r := testlog.NewResults(task.JUnit)
-		return r, r.AddJUnit([]byte(text))
-	})
-	strict = byText(func(text string) (*strictjson.Value, error) {
+	strict      = byText(func(text string) (*strictjson.Value, error) {
 		v, problems := strictjson.Parse([]byte(text), strictjson.Limits{})
 		if len(problems) > 0 {
 			return nil, fmt.Errorf("%v", problems[0])
@@ -139,7 +134,6 @@ var shapes = []struct {
 	}},
 	{"rubric.md", rubrics, func(n int) string { return rows(n/50, "### c%d\n|0|a|\n|1|b|\n"+repeat("text\n", 47)) }},
 	{scenario, scenarios, func(n int) string { return "---\n---\n" + sections + rows(n, "line %d\n") }},
-	{"junit.xml", junit, func(n int) string { return "<testsuite>" + rows(n, `<testcase name="t%d"/>`) + "</testsuite>" }},
 }
 
 func allocated(read reader, path string) (uint64, error) {
@@ -209,7 +203,6 @@ func TestBeyondALimitIsRefusedCheaply(t *testing.T) {
 		{scenario, scenarios, "---\n" + repeat("name: x\n", 2000) + "---\n" + sections, "already defined", 8},
 		{scenario, scenarios, "---\n" + rows(2000, "k%d: x\n") + "---\n" + sections, "the limit is 1000 keys", 8},
 		{scenario, scenarios, "---\n" + laughs(30) + "---\n" + sections, "with its aliases written out", 8},
-		{"junit.xml", junit, "<testcase>" + repeat("<a>", 100_000), "the limit is 100 levels", 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			size, err := allocated(c.read, write(t, c.name, c.text))

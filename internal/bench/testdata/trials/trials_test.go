@@ -43,11 +43,3 @@ func TestWarm(t *testing.T) { run(t, arena.Oracle, task.Grader{}) }
 func TestCold(t *testing.T) {
 	run(t, arena.Oracle, task.Grader{Vars: map[string]string{"GOCACHE": "/tmp/empty"}})
 }
-
-func TestMaven(t *testing.T) {
-	tasks, err := task.Load("../../../../arena/testdata/maven/headline.txtar")
-	if err != nil {
-		t.Fatal(err)
-	}
-	arena.Run(t, arena.Experiment{ID: "trials", Tasks: tasks, Agents: []agent.Agent{arena.Oracle}})
-}

@@ -12,8 +12,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/registry"
 	"github.com/agenteval/agenteval/internal/cache"
-	"github.com/agenteval/agenteval/internal/registry"
 )
 
 // usualMaven builds a project that has no wrapper.

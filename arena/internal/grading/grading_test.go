@@ -11,11 +11,11 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/filediff"
-	"github.com/agenteval/agenteval/internal/testlog"
 )
 
 func text(s string) filediff.File { return filediff.NewFile([]byte(s), 0o644) }

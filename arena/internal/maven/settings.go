@@ -17,7 +17,7 @@ import (
 
 	"mvdan.cc/sh/v3/shell"
 
-	"github.com/agenteval/agenteval/internal/registry"
+	"github.com/agenteval/agenteval/arena/internal/registry"
 )
 
 // A Host is how the user's own Maven is set up on this machine.

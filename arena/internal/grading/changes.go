@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/ends"
-	"github.com/agenteval/agenteval/internal/filediff"
 )
 
 const (

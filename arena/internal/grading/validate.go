@@ -11,14 +11,14 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
-	"github.com/agenteval/agenteval/internal/filediff"
 	"github.com/agenteval/agenteval/internal/redact"
-	"github.com/agenteval/agenteval/internal/testlog"
 )
 
 // A record is what validation caches. It holds raw runs and no verdict, because

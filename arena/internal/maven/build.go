@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenteval/agenteval/internal/registry"
+	"github.com/agenteval/agenteval/arena/internal/registry"
 )
 
 // Paths below the home folder of a sandbox's user.

@@ -7,9 +7,9 @@ import (
 	"path"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
-	"github.com/agenteval/agenteval/internal/testlog"
 )
 
 // Where Harbor's verifiers expect things.

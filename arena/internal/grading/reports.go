@@ -7,8 +7,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
 )
 
 // maxReports bounds the reports that are too large to load, once what the

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/task"
-	"github.com/agenteval/agenteval/internal/filediff"
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 

@@ -16,7 +16,7 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
-	"github.com/agenteval/agenteval/internal/registry"
+	"github.com/agenteval/agenteval/arena/internal/registry"
 )
 
 const jar = "com/example/a/1/a-1.jar"

@@ -12,12 +12,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/maven"
+	"github.com/agenteval/agenteval/arena/internal/registry"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
-	"github.com/agenteval/agenteval/internal/maven"
-	"github.com/agenteval/agenteval/internal/registry"
 )
 
 // mavenVersion is part of a cache key. Change it when a Maven task's image would come out differently.

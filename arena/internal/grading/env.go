@@ -18,11 +18,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
 )
 
 // These are part of the cache keys. Change one when a prepared image, or a

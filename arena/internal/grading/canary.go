@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
-	"github.com/agenteval/agenteval/internal/filediff"
-	"github.com/agenteval/agenteval/internal/testlog"
 )
 
 // A canary is a passing test with a random name, put beside the listed tests.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/registry"
 	"github.com/agenteval/agenteval/internal/redact"
-	"github.com/agenteval/agenteval/internal/registry"
 )
 
 type repository struct {

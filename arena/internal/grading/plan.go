@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
 )
 
 // A plan is what grading needs to know of a task's files.

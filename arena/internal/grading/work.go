@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/maven"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
-	"github.com/agenteval/agenteval/internal/maven"
 )
 
 // Solve makes the reference fix in sb.

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
 	"github.com/agenteval/agenteval/internal/redact"
-	"github.com/agenteval/agenteval/internal/testlog"
 )
 
 // An output is what a command left.

@@ -22,9 +22,9 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/filediff"
 )
 
 const warmTimeout = 20 * time.Minute
