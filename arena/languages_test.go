@@ -15,7 +15,6 @@ import (
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
-	"github.com/agenteval/agenteval/internal/hostimage"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
@@ -25,7 +24,7 @@ func buildPythonBase(t *testing.T) {
 	t.Helper()
 	libraries, err := filepath.Glob("/usr/lib/python3*")
 	assert.NilError(t, err)
-	assert.NilError(t, hostimage.Build(t.Context(), pythonBase, []string{"/usr/bin/python3", "/usr/bin/pytest"}, libraries),
+	assert.NilError(t, testenv.HostImage(pythonBase, []string{"/usr/bin/python3", "/usr/bin/pytest"}, libraries),
 		"install Debian's python3-pytest")
 }
 
@@ -151,7 +150,7 @@ func TestJUnitTask(t *testing.T) {
 	javac, err = filepath.EvalSymlinks(javac)
 	assert.NilError(t, err)
 	bin := filepath.Dir(javac)
-	assert.NilError(t, hostimage.Build(t.Context(), image, []string{javac, bin + "/java"}, []string{bin + "/../lib", bin + "/../conf", "/usr/share/java"}))
+	assert.NilError(t, testenv.HostImage(image, []string{javac, bin + "/java"}, []string{bin + "/../lib", bin + "/../conf", "/usr/share/java"}))
 
 	const source = "src/main/java/demo/Calc.java"
 	files := map[string]string{source: "package demo;\n\nclass Calc {\n  static int add(int a, int b) { return a - b; }\n}\n"}

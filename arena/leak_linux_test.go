@@ -24,7 +24,6 @@ import (
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
-	"github.com/agenteval/agenteval/internal/engine"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
@@ -33,7 +32,7 @@ import (
 func labelFile() string { return os.Getenv("EVALKIT_TEST_LABEL") }
 
 func leaveLabel(t *testing.T) {
-	assert.NilError(t, os.WriteFile(labelFile(), []byte("label="+engine.RunLabel+"="+engine.RunID), 0o666))
+	assert.NilError(t, os.WriteFile(labelFile(), fmt.Appendf(nil, "label=agenteval.pid=%d", os.Getpid()), 0o666))
 }
 
 func dockerLines(t *testing.T, labelFile string, args ...string) []string {

@@ -11,7 +11,6 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/hostimage"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
@@ -19,7 +18,7 @@ import (
 // time, against two docker runs each. The target is 1 x-wall.
 func BenchmarkWarmTrial(b *testing.B) {
 	const trials, image = 20, "agenteval-bench"
-	assert.NilError(b, hostimage.Build(b.Context(), image, nil, nil))
+	assert.NilError(b, testenv.HostImage(image, nil, nil))
 	binary := buildSuite(b, "trials")
 	var ours, theirs time.Duration
 	for b.Loop() {
