@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/grading"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/trace/evidence"
@@ -28,7 +29,7 @@ func (r *runner) after(dir string, result *report.Report) error {
 	}
 	var problems []error
 	for _, row := range result.Cases {
-		if patch, ok := roster.Evidence(dir, row, patchFile); ok {
+		if patch, ok := roster.Evidence(dir, row, grading.PatchFile); ok {
 			model := strings.ReplaceAll(row.String(), "/", "-")
 			problems = append(problems, task.WritePredictions(
 				file("predictions", fmt.Sprintf("%s-r%d", model, row.Repeat), ".jsonl"),

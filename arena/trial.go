@@ -20,11 +20,7 @@ import (
 	"github.com/agenteval/agenteval/internal/roster"
 )
 
-// The names of a trial's own evidence files.
-const (
-	patchFile      = "patch.diff"
-	reflectionFile = "reflection.txt"
-)
+const reflectionFile = "reflection.txt"
 
 // A bout is one running trial.
 type bout struct {
@@ -34,13 +30,14 @@ type bout struct {
 	env     *grading.Env
 	sandbox *fixtures.Sandbox
 	lease   *fixtures.Lease // nil without an IDE
-	work    *grading.Work   // nil until the agent is about to start
+	work    *grading.Work
 	result  report.Result
 }
 
 func (r *runner) run(ctx context.Context, trial *evalkit.Trial) (report.Result, error) {
 	b := &bout{runner: r, trial: trial, entry: r.entries[trial.Variant], env: r.tasks[trial.Case].env}
 	b.result.Detail = &report.Detail{}
+	b.work = b.env.NewWork(ctx, trial)
 	err := b.play(ctx)
 	b.result.Detail.Repairs = b.env.Task.Repairs
 	trial.Describe("image."+trial.ID, b.env.ImageID)
@@ -56,8 +53,8 @@ func (b *bout) play(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("the prediction cannot be graded as it was made: %w", err)
 		}
-		v, err := b.env.GradePatch(ctx, patch)
-		return b.record(ctx, v, err)
+		saved, err := b.work.SavePrediction(ctx, patch)
+		return b.judge(ctx, saved, err)
 	}
 	if err := b.enter(ctx); err != nil {
 		return err
@@ -127,10 +124,7 @@ func (b *bout) watchChanges(ctx context.Context) (err error) {
 	if b.CheckOnly {
 		return nil
 	}
-	if b.work, err = b.env.Open(ctx, b.sandbox); err == nil {
-		b.trial.Cleanup(func() { b.work.Close() })
-	}
-	return err
+	return b.work.Watch(ctx, b.sandbox)
 }
 
 func (b *bout) playProgram(ctx context.Context) error {
@@ -193,31 +187,25 @@ func (b *bout) probe(ctx context.Context, turn agent.Turn) error {
 	})
 }
 
-// savePatch keeps the patch as it was graded. Only a secret of the user's gives way to a placeholder.
-func (b *bout) savePatch(ctx context.Context, patch string) error {
-	public := b.env.Public(ctx, patch)
-	if redact.Rules(b.Redact).Seal(patch, public...) != patch {
-		d := b.result.Detail
-		d.Notes = append(d.Notes, "the patch holds a secret, so the saved one has a placeholder; it can be graded again only with that secret")
-	}
-	return b.trial.SaveExact(patchFile, []byte(patch), public...)
-}
-
 func (b *bout) grade(ctx context.Context) error {
-	v, err := b.work.Grade(ctx)
-	return b.record(ctx, v, err)
+	saved, err := b.work.Save(ctx)
+	return b.judge(ctx, saved, err)
 }
 
-// record puts a verdict into the result and the evidence, and returns a fail
-// if the task was not resolved.
-func (b *bout) record(ctx context.Context, v *grading.Verdict, err error) error {
+// judge puts the verdict on saved changes into the result and the evidence, and
+// returns a fail if the task was not resolved.
+func (b *bout) judge(ctx context.Context, saved grading.Saved, err error) error {
+	d := b.result.Detail
+	if d.Diff, d.Notes = saved.Patch, append(d.Notes, saved.Notes...); err != nil {
+		return err
+	}
+	v, err := b.work.Grade(ctx)
 	if v == nil {
 		return err
 	}
-	d := b.result.Detail
-	d.Diff, d.Tests, d.Reset, d.SWEBenchResolved = v.Patch, v.Tests, v.Reset, v.SWEBenchResolved
+	d.Tests, d.Reset, d.SWEBenchResolved = v.Tests, v.Reset, v.SWEBenchResolved
 	b.result.Scores, d.Notes = v.Scores, append(d.Notes, v.Notes...)
-	if err := errors.Join(err, b.savePatch(ctx, v.Patch), b.trial.Save("test.log", v.Log)); err != nil {
+	if err := errors.Join(err, b.trial.Save("test.log", v.Log)); err != nil {
 		return err
 	}
 	b.result.Actual = json.RawMessage(fmt.Sprintf(`{"resolved":%t}`, v.Resolved))

@@ -27,10 +27,13 @@ type Archive struct {
 	size int64
 }
 
-// A Part is the files that were added to an Archive together.
-type Part struct{ tar *io.SectionReader }
+// A Part is some of an Archive: tar archives, one after another.
+type Part struct{ *io.SectionReader }
 
-// Add stores the tar archive that write makes.
+// All returns all that was added.
+func (a *Archive) All() Part { return Part{io.NewSectionReader(a.file, 0, a.size)} }
+
+// Add stores the tar archives that write makes.
 func (a *Archive) Add(write func(io.Writer) error) (Part, error) {
 	if a.file == nil {
 		f, err := os.CreateTemp("", "evalkit-changes-")
@@ -64,13 +67,16 @@ func (a *Archive) Close() {
 	}
 }
 
-// Load returns the part's files. Small ones and those that come first are in
-// memory, as far as there is room; the others are OnDisk.
-func (p Part) Load() (Set, error) {
-	r := io.NewSectionReader(p.tar, 0, p.tar.Size())
+// Next returns the files of the part's next tar archive, or io.EOF. Small ones
+// and those that come first are in memory, as far as there is room; the others
+// are OnDisk.
+func (p Part) Next() (Set, error) {
+	if at, _ := p.Seek(0, io.SeekCurrent); at >= p.Size() {
+		return nil, io.EOF
+	}
 	set := Set{}
 	var names []string
-	for archive := tar.NewReader(r); ; {
+	for archive := tar.NewReader(p); ; {
 		h, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -79,8 +85,8 @@ func (p Part) Load() (Set, error) {
 		}
 		f := NewFile([]byte(h.Linkname), h.FileInfo().Mode())
 		if f.Mode != fs.ModeSymlink {
-			at, _ := r.Seek(0, io.SeekCurrent)
-			f.stored, names = io.NewSectionReader(p.tar, at, h.Size), append(names, h.Name)
+			at, _ := p.Seek(0, io.SeekCurrent)
+			f.stored, names = io.NewSectionReader(p, at, h.Size), append(names, h.Name)
 		}
 		set[h.Name] = f
 	}

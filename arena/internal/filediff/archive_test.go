@@ -17,7 +17,7 @@ func TestLargeFilesStayOnDiskAndOutOfThePatch(t *testing.T) {
 	defer archive.Close()
 	part, err := archive.Add(files.WriteTar)
 	assert.NilError(t, err)
-	loaded, err := part.Load()
+	loaded, err := part.Next()
 	assert.NilError(t, err)
 	assert.Assert(t, len(files.Without(loaded)) == 0 && loaded["big"].OnDisk() && !loaded["a.txt"].OnDisk())
 	assert.Assert(t, !loaded["big"].Equal(text(strings.Repeat("x", maxFileSize)+"y")))

@@ -3,6 +3,7 @@ package grading
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -29,7 +30,9 @@ const (
 
 var errTooManyFiles = fmt.Errorf("the files are so many that their names exceed %d MiB", maxNames>>20)
 
-// A changeSet is what was done to a workspace. The content is on disk.
+// A changeSet is what was done to a workspace. The content is on disk, in the
+// form in which it is saved: tar archives, one after another. The first holds
+// the two notes below, the second is main, and the rest are the bulk.
 type changeSet struct {
 	archive filediff.Archive
 	// main holds every change to what the task knows, and the new files that are
@@ -38,43 +41,94 @@ type changeSet struct {
 	names []string
 	// bulk holds the other new files, to be loaded one part at a time. They
 	// stand in the way of no file that was there before.
-	bulk []filediff.Part
+	bulk filediff.Part
+	// refused says why there is nothing to grade.
+	refused string
 }
 
-// take streams into c what has changed in sb since before was listed.
-func (c *changeSet) take(ctx context.Context, sb *fixtures.Sandbox, before listing, p *plan) error {
-	touched, err := touchedSince(ctx, sb, before, p.Ignore)
-	if err != nil {
-		return err
+// No change has such a path.
+const (
+	namesNote   = ".git/changed" // one that main lacks was deleted
+	refusedNote = ".git/refused"
+)
+
+// newChangeSet returns the changes to names that write streams, as main and then the bulk.
+func newChangeSet(names []string, refused string, write func(io.Writer) error) (*changeSet, error) {
+	notes := filediff.Set{
+		namesNote:   filediff.NewFile([]byte(strings.Join(names, "\x00")), 0o644),
+		refusedNote: filediff.NewFile([]byte(refused), 0o644),
 	}
-	n := min(len(touched), prioritise(touched, before, p)+mainFiles)
-	c.names = slices.Clone(touched[:n])
-	if c.main, err = fetch(ctx, &c.archive, sb, sb.Workdir(), c.names); err != nil {
-		return err
-	}
-	markDeleted(c.main, c.names)
-	for names := range slices.Chunk(touched[n:], bulkFiles) {
-		part, err := c.archive.Add(func(w io.Writer) error { return sb.ReadArchive(ctx, sb.Workdir(), names, w) })
-		if err != nil {
+	return readChangeSet(func(w io.Writer) error {
+		if err := notes.WriteTar(w); err != nil {
 			return err
 		}
-		c.bulk = append(c.bulk, part)
-	}
-	return nil
+		return write(w)
+	})
 }
 
-// eachBulk loads the parts of the bulk in turn.
+// readChangeSet returns the changes that write streams in their saved form.
+func readChangeSet(write func(io.Writer) error) (_ *changeSet, err error) {
+	c := &changeSet{}
+	defer func() {
+		if err != nil {
+			c.archive.Close()
+		}
+	}()
+	if c.bulk, err = c.archive.Add(write); err != nil {
+		return nil, err
+	}
+	notes, err := c.bulk.Next()
+	if err != nil {
+		return nil, err
+	}
+	names, err := io.ReadAll(notes[namesNote].Open())
+	if err != nil {
+		return nil, err
+	}
+	c.names, c.refused = strings.FieldsFunc(string(names), func(r rune) bool { return r == 0 }), string(notes[refusedNote].Data)
+	if c.main, err = c.bulk.Next(); err != nil {
+		return nil, err
+	}
+	markDeleted(c.main, c.names)
+	return c, nil
+}
+
+// refusal returns a changeSet that fails for reason, with no test run.
+func refusal(reason string) (*changeSet, error) {
+	return newChangeSet(nil, reason, filediff.Set{}.WriteTar)
+}
+
+// takeChanges returns what has changed in sb since before was listed.
+func takeChanges(ctx context.Context, sb *fixtures.Sandbox, before listing, p *plan) (*changeSet, error) {
+	touched, err := touchedSince(ctx, sb, before, p.Ignore)
+	if err != nil {
+		return nil, err
+	}
+	n := min(len(touched), prioritise(touched, before, p)+mainFiles)
+	return newChangeSet(touched[:n], "", func(w io.Writer) error {
+		err := sb.ReadArchive(ctx, sb.Workdir(), touched[:n], w)
+		for names := range slices.Chunk(touched[n:], bulkFiles) {
+			if err == nil {
+				err = sb.ReadArchive(ctx, sb.Workdir(), names, w)
+			}
+		}
+		return err
+	})
+}
+
+// eachBulk loads the parts of the bulk in turn. It can be called once.
 func (c *changeSet) eachBulk(do func(filediff.Set) error) error {
-	for _, part := range c.bulk {
-		files, err := part.Load()
-		if err == nil {
+	for {
+		files, err := c.bulk.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err == nil {
 			err = do(files)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 // prioritise sorts changed paths by how likely they are to be the fix: those
@@ -141,7 +195,7 @@ func fetch(ctx context.Context, archive *filediff.Archive, sb *fixtures.Sandbox,
 	if err != nil {
 		return nil, err
 	}
-	return part.Load()
+	return part.Next()
 }
 
 // markDeleted enters as deletions the paths that files lacks.
@@ -156,6 +210,9 @@ func markDeleted(files filediff.Set, paths []string) {
 // touchedSince returns the paths that were written or removed since before was
 // listed, less the ignored ones.
 func touchedSince(ctx context.Context, sb *fixtures.Sandbox, before listing, ignore filediff.Ignore) (counted []string, err error) {
+	if wholeMachine(sb) {
+		return nil, nil
+	}
 	added := sync.OnceValues(func() (map[string]bool, error) { return addedForGit(ctx, sb, before, ignore) })
 	var pending []string
 	size := 0

@@ -47,21 +47,6 @@ type Env struct {
 	failed  *record // the runs of a validation that did not hold
 }
 
-// A Verdict is the result of grading.
-type Verdict struct {
-	Resolved bool
-	Reason   string // why not
-	Patch    string // the agent's changes, including those that were reset
-	Log      []byte
-	Tests    []report.Test
-	// Reset lists the files whose changes were undone before the tests ran.
-	Reset []string
-	// SWEBenchResolved is SWE-bench's verdict, where it differs.
-	SWEBenchResolved *bool
-	Scores           map[string]float64
-	Notes            []string
-}
-
 func invalid(format string, args ...any) error {
 	return evalkit.Mark(report.Invalid, fmt.Errorf(format, args...))
 }

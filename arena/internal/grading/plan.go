@@ -60,7 +60,10 @@ func applyReference(ctx context.Context, t task.Task, read func(paths []string) 
 // newPlan reads a sandbox that is still in its starting state.
 func (e *Env) newPlan(ctx context.Context, sb *fixtures.Sandbox) (*plan, listing, error) {
 	t := e.Task
-	files, err := e.list(ctx, sb)
+	if wholeMachine(sb) && !rewarded(t) {
+		return nil, nil, invalid("its working directory is /: set Environment.Workdir to the folder of its checkout")
+	}
+	files, err := list(ctx, sb)
 	if err != nil {
 		return nil, nil, err
 	}

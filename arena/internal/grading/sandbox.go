@@ -121,7 +121,13 @@ func write(ctx context.Context, sb *fixtures.Sandbox, changes filediff.Set) erro
 // A listing maps each file of a workspace to a stamp that changes when it does.
 type listing map[string]string
 
+// wholeMachine reports whether the task works in /, which is too much to list.
+func wholeMachine(sb *fixtures.Sandbox) bool { return sb.Workdir() == "/" }
+
 func list(ctx context.Context, sb *fixtures.Sandbox) (listing, error) {
+	if wholeMachine(sb) {
+		return listing{}, nil
+	}
 	return sb.Scan(ctx, sb.Workdir())
 }
 

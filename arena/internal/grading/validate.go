@@ -46,6 +46,13 @@ func (e *Env) Validate(ctx context.Context) error {
 	return err
 }
 
+// validated returns nil unless the task has proved valid.
+func (e *Env) validated() *reference {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.ref
+}
+
 func (e *Env) reference(ctx context.Context) (*reference, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()

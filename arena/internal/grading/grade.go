@@ -1,0 +1,128 @@
+package grading
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/maven"
+	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/fixtures"
+)
+
+// A Verdict is the result of grading.
+type Verdict struct {
+	Resolved bool
+	Reason   string // why not
+	Log      []byte
+	Tests    []report.Test
+	// Reset lists the files whose changes were undone before the tests ran.
+	Reset []string
+	// SWEBenchResolved is SWE-bench's verdict, where it differs.
+	SWEBenchResolved *bool
+	Scores           map[string]float64
+	Notes            []string
+}
+
+// Grade grades the saved changes, once. Beside an error it returns as much of
+// the Verdict as is known, which may be nil.
+func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
+	defer w.close()
+	defer context.AfterFunc(ctx, w.close)()
+	ref, err := w.env.reference(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := w.load()
+	if err != nil {
+		return nil, err
+	}
+	defer c.archive.Close()
+	if c.refused != "" {
+		return &Verdict{Reason: c.refused}, nil
+	}
+	var archive filediff.Archive
+	defer archive.Close()
+	old, err := w.original(ctx, &archive, c.names)
+	if err != nil {
+		return nil, err
+	}
+	sb := w.sb
+	if !w.Live() {
+		if sb, err = w.clean(); err != nil {
+			return nil, err
+		}
+	}
+	graded, reset := ref.protect(ref.holders, old, c.main.Without(old))
+	if w.Live() { // the changes are there already
+		graded = filediff.Set{}
+		for _, name := range reset {
+			graded[name] = old[name]
+		}
+	}
+	more, unlisted, err := w.carryBulk(ctx, sb, ref, c)
+	if err != nil {
+		return nil, fmt.Errorf("carrying the agent's changes: %w", err)
+	}
+	grade := w.env.gradeByTests
+	if rewarded(w.env.Task) {
+		grade = w.env.gradeByVerifier
+	}
+	v, err := grade(ctx, sb, ref, graded)
+	if v.Reset = slices.Concat(reset, more, v.Reset); unlisted > 0 {
+		v.Notes = append(v.Notes, fmt.Sprintf("%d more files were reset than are listed", unlisted))
+	}
+	return v, err
+}
+
+// carryBulk leaves in sb those of the bulk's files that may be graded. It names
+// some of the others, and counts the rest.
+func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, ref *reference, c *changeSet) (reset []string, unlisted int, err error) {
+	const maxListed = 1000
+	err = c.eachBulk(func(files filediff.Set) error {
+		graded, undone := ref.protect(ref.holders, filediff.Set{}, files)
+		n := min(len(undone), maxListed-len(reset))
+		reset, unlisted = append(reset, undone[:n]...), unlisted+len(undone)-n
+		if w.Live() {
+			return sb.Remove(ctx, sb.Workdir(), undone)
+		}
+		maps.DeleteFunc(graded, func(name string, _ filediff.File) bool { return !files[name].Exists() })
+		return write(ctx, sb, graded)
+	})
+	return reset, unlisted, err
+}
+
+// gradeByTests makes changes in sb and runs the tests.
+func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *reference, changes filediff.Set) (*Verdict, error) {
+	r, err := e.runTests(ctx, sb, ref.plan, changes, ref.holders, canarySites(ref.canaries))
+	if err != nil {
+		return &Verdict{}, fmt.Errorf("running the tests: %w", err)
+	}
+	rd := e.parse(ref.plan, r)
+	v := judge(ref.rules, rd, ref.canaries)
+	v.Log = r.Output.Log
+	r.Output.explain(v)
+	if !v.Resolved && e.Task.Environment.Network && len(rd.results.Status) == 0 && maven.TransferFailed(v.Log) {
+		return v, fmt.Errorf("no test ran, because a Maven repository failed:\n%s", tail(v.Log))
+	}
+	if len(ref.canaries) == 0 {
+		v.Notes = append(v.Notes, "no canary test guards this task, so forged results would not be noticed")
+	}
+	return v, nil
+}
+
+// gradeByVerifier makes changes in sb and runs the verifier.
+func (e *Env) gradeByVerifier(ctx context.Context, sb *fixtures.Sandbox, ref *reference, changes filediff.Set) (*Verdict, error) {
+	if err := write(ctx, sb, changes); err != nil {
+		return &Verdict{}, err
+	}
+	r, discarded, err := e.verify(ctx, sb, ref.plan)
+	if err != nil {
+		return &Verdict{}, fmt.Errorf("running the verifier: %w", err)
+	}
+	v, err := e.reward(r)
+	v.Reset = discarded
+	return v, err
+}
