@@ -97,6 +97,7 @@ func TestArenaGradesAnAgentThatRanOutOfTime(t *testing.T) {
 	if r, ok := trial(t, shellAgent, asking(`"ignore_eos":true,"max_tokens":7000`), 2*time.Second); ok {
 		assert.Equal(t, r.Counts, report.Counts{Fail: 1})
 		assert.Check(t, is.Equal(r.Cases[0].Detail.Limit, "time"))
+		assert.Check(t, is.Nil(r.Cases[0].Usage), "the server gave no count")
 	}
 }
 
