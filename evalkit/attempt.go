@@ -21,7 +21,6 @@ import (
 
 // runTrial is the body of a trial's subtest.
 func (e *execution) runTrial(t *testing.T, s *slot) {
-	growStack(0)
 	e.running.Add(1)
 	defer e.running.Add(-1)
 	defer e.ended.Add(1)
@@ -42,33 +41,73 @@ func (e *execution) runTrial(t *testing.T, s *slot) {
 	switch {
 	case err != nil:
 		trial.end(&row, report.Result{}, err)
-	case len(e.earlier.trials) > 0 && e.reuse(s.Cell, inputs, &row), e.budgetSpent():
+	case len(e.earlier.trials) > 0 && e.reuse(trial, s.Cell, inputs, &row), trial.record == nil && e.budgetSpent():
 		trial.release()
 	default:
-		trial.ResetTimer()
-		result, err := e.attempt(ctx, trial)
+		result, err := e.play(ctx, trial, inputs)
 		trial.end(&row, result, err)
 	}
 	returned = true
 	e.keep(trial, s, inputs, &row)
 }
 
-// growStack has the runtime enlarge a new goroutine's stack in one step, while
-// there is little to copy. Growing it by need takes a sixth of an offline run.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [6 << 10]byte
-	frame[i]++
-	return frame[i+1]
-}
-
-func (e *execution) inputs(ctx context.Context, trial *Trial) (map[string]string, error) {
+func (e *execution) inputs(ctx context.Context, trial *Trial) (inputs map[string]string, err error) {
 	if e.plan.Inputs == nil {
 		return nil, nil
 	}
-	inputs, err := guarded(ctx, trial, e.plan.Inputs)
+	err = trial.guard(func() (err error) {
+		inputs, err = e.plan.Inputs(ctx, trial)
+		return err
+	})
 	return hideInputs(e.rules(), inputs), err
+}
+
+// play makes the attempt, unless the trial has its record already, and judges it.
+func (e *execution) play(ctx context.Context, trial *Trial, inputs map[string]string) (report.Result, error) {
+	left := e.plan.Timeout
+	if trial.record == nil {
+		trial.ResetTimer()
+	} else {
+		left -= trial.record.Took
+	}
+	var deadline func() time.Time
+	if e.plan.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel, deadline = trial.limitTime(ctx, left, e.late())
+		defer cancel()
+	}
+	if trial.record == nil {
+		result, err := e.half(trial, deadline, report.Result{}, func(r *report.Result) (err error) {
+			*r, err = e.plan.Run(ctx, trial)
+			return err
+		})
+		if err == nil && e.plan.Judge != nil {
+			err = e.save(trial, inputs, result)
+		}
+		if trial.record == nil {
+			return result, err
+		}
+	}
+	result, err := e.half(trial, deadline, trial.record.result(), func(r *report.Result) error { return e.plan.Judge(ctx, trial, r) })
+	// A limit that the subject reached excuses no fault of the judge.
+	return result, Mark(OutcomeOf(err), err)
+}
+
+// save journals the attempt's record, unless the run's end or a fault cut it short.
+func (e *execution) save(trial *Trial, inputs map[string]string, result report.Result) error {
+	if why := e.run.stopped(); why != nil {
+		return why
+	}
+	r, err := trial.capture(result)
+	if err != nil {
+		return Mark(report.Error, err)
+	}
+	e.record(entry{Case: caseHash(&e.plan.Cases[trial.Case]), Inputs: inputs, Attempt: r})
+	trial.mu.Lock()
+	defer trial.mu.Unlock()
+	// Those so far are in the record, and the judge's go on top of them.
+	trial.record, trial.scores, trial.rationale = r, nil, nil
+	return nil
 }
 
 // keep records the trial, if it has a verdict.
@@ -99,22 +138,22 @@ const abandonAfter = 500 * time.Millisecond
 
 var errGoexit = errors.New("the trial ended its goroutine, as t.Fatal and t.Skip do; return an error instead")
 
-// attempt runs the trial within its time limit.
-func (e *execution) attempt(ctx context.Context, trial *Trial) (report.Result, error) {
-	if e.plan.Timeout == 0 {
-		return guarded(ctx, trial, e.plan.Run)
+func (e *execution) late() error { return Mark(report.Fail, lateError(e.plan.Timeout)) }
+
+// half runs the attempt or the judge on a copy of result, until the deadline if there is one.
+func (e *execution) half(trial *Trial, deadline func() time.Time, result report.Result, f func(*report.Result) error) (report.Result, error) {
+	run := func() error { return trial.guard(func() error { return f(&result) }) }
+	if deadline == nil {
+		err := run()
+		return result, err
 	}
-	late := Mark(report.Fail, lateError(e.plan.Timeout))
-	ctx, cancel, deadline := trial.limitTime(ctx, e.plan.Timeout, late)
-	defer cancel()
-	var result report.Result
 	err := errGoexit
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		result, err = guarded(ctx, trial, e.plan.Run)
+		err = run()
 		if !time.Now().Before(deadline()) { // a socket may notice before ctx does
-			err = late
+			err = e.late()
 		}
 	}()
 	for {
@@ -124,20 +163,20 @@ func (e *execution) attempt(ctx context.Context, trial *Trial) (report.Result, e
 			return result, err
 		case <-time.After(wait):
 			if wait <= 0 {
-				return report.Result{}, late
+				return report.Result{}, e.late()
 			}
 		}
 	}
 }
 
-// guarded turns a panic into the trial's error.
-func guarded[T any](ctx context.Context, trial *Trial, f func(context.Context, *Trial) (T, error)) (result T, err error) {
+// guard turns a panic into the trial's error.
+func (t *Trial) guard(f func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			err = errors.Join(fmt.Errorf("panic: %v", value), trial.Save("panic.txt", debug.Stack()))
+			err = errors.Join(fmt.Errorf("panic: %v", value), t.Save("panic.txt", debug.Stack()))
 		}
 	}()
-	return f(ctx, trial)
+	return f()
 }
 
 // announce tells go test how the trial ended.

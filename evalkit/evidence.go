@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,12 +25,12 @@ func (t *Trial) Save(name string, data []byte) error {
 // Create is Save for evidence that arrives as a stream. What is still open when
 // the trial ends is closed then.
 func (t *Trial) Create(name string) (io.WriteCloser, error) {
-	return t.create(name, t.execution.rules().LogWriter)
+	return t.create(name, false, t.execution.rules().LogWriter)
 }
 
 // SaveExact is Save for what a verdict rests on, such as a patch or an output.
 // The file holds the same bytes, but for a placeholder in place of each secret,
-// which [ReadExact] puts back. What stands in one of the public texts, such as
+// which [Trial.Read] puts back. What stands in one of the public texts, such as
 // a task's own files, is no secret, unless it is a vendor's key or a credential.
 func (t *Trial) SaveExact(name string, data []byte, public ...string) error {
 	w, err := t.CreateExact(name, public...)
@@ -40,21 +39,7 @@ func (t *Trial) SaveExact(name string, data []byte, public ...string) error {
 
 // CreateExact is SaveExact for a stream.
 func (t *Trial) CreateExact(name string, public ...string) (io.WriteCloser, error) {
-	return t.create(name, func(w io.Writer) io.WriteCloser { return t.execution.rules().SealWriter(w, public...) })
-}
-
-// ReadExact returns the bytes that [Trial.SaveExact] was given for a file. It
-// fails if they held a secret that this process does not have.
-func ReadExact(file string) ([]byte, error) {
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	text, err := redact.Restore(string(data))
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot be read as it was: %w", file, err)
-	}
-	return []byte(text), nil
+	return t.create(name, true, func(w io.Writer) io.WriteCloser { return t.execution.rules().SealWriter(w, public...) })
 }
 
 func writeAll(w io.WriteCloser, data []byte, err error) error {
@@ -67,7 +52,7 @@ func writeAll(w io.WriteCloser, data []byte, err error) error {
 
 func (e *execution) rules() redact.Rules { return e.plan.Redact }
 
-func (t *Trial) create(name string, redacting func(io.Writer) io.WriteCloser) (io.WriteCloser, error) {
+func (t *Trial) create(name string, exact bool, redacting func(io.Writer) io.WriteCloser) (io.WriteCloser, error) {
 	if !filepath.IsLocal(name) || filepath.Clean(name) == "." {
 		return nil, fmt.Errorf("the evidence name %q is not a file within the trial's folder", name)
 	}
@@ -76,20 +61,31 @@ func (t *Trial) create(name string, redacting func(io.Writer) io.WriteCloser) (i
 	if t.over {
 		return nil, fmt.Errorf("cannot save %s: the trial has ended", name)
 	}
-	relative := path.Join(t.folder(), filepath.ToSlash(name))
-	w := &evidenceFile{execution: t.execution}
+	saved := savedFile{Name: filepath.ToSlash(filepath.Clean(name)), Exact: exact, writer: &evidenceFile{execution: t.execution}}
+	if t.record.file(name).Name != "" { // the record stays as the attempt left it
+		saved.Name = "judge/" + saved.Name
+	}
+	w := saved.writer
 	err := w.do(func() (err error) {
-		w.file, err = createFile(filepath.Join(t.execution.dir, relative))
-		return err
+		if w.file, err = createFile(filepath.Join(t.execution.dir, t.folder(), saved.Name)); err != nil || !exact || t.record != nil || t.execution.plan.Judge == nil {
+			return err
+		}
+		if w.spare, err = os.CreateTemp("", "evalkit-"); err != nil {
+			return errors.Join(err, w.file.Close())
+		}
+		os.Remove(w.spare.Name()) // at once where the system allows it, so that no kill leaves it
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains(t.evidence, relative) {
-		t.evidence = append(t.evidence, relative)
+	if i := slices.IndexFunc(t.files, isFile(saved.Name)); i >= 0 {
+		t.files[i] = saved
+	} else {
+		t.files = append(t.files, saved)
 	}
 	w.redacted = redacting(w.file)
-	t.files = append(t.files, w)
+	t.writers = append(t.writers, w)
 	return w, nil
 }
 
@@ -141,6 +137,25 @@ type evidenceFile struct {
 	mu       sync.Mutex
 	file     *os.File
 	redacted io.WriteCloser // nil once closed
+	// spare is a nameless copy with the secrets in it, for this run's judge. It
+	// is dropped if the file itself can be read exactly.
+	spare *os.File
+}
+
+func (w *evidenceFile) isOpen() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.redacted != nil
+}
+
+func (w *evidenceFile) dropSpare() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.spare != nil {
+		w.spare.Close()
+		os.Remove(w.spare.Name())
+		w.spare = nil
+	}
 }
 
 func (w *evidenceFile) Write(data []byte) (n int, err error) {
@@ -148,7 +163,9 @@ func (w *evidenceFile) Write(data []byte) (n int, err error) {
 		if w.redacted == nil {
 			return os.ErrClosed
 		}
-		n, err = w.redacted.Write(data)
+		if n, err = w.redacted.Write(data); err == nil && w.spare != nil {
+			_, err = w.spare.Write(data)
+		}
 		return err
 	})
 	return n, err

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/bounded"
@@ -19,14 +20,15 @@ import (
 const journalName = "journal.ndjson"
 
 // An entry is one line of a journal. The first holds the header; each later one
-// a trial with its case and inputs, a spend, or facts.
+// an attempt or a judged trial, with its case and inputs, a spend, or facts.
 type entry struct {
-	Header *header           `json:"header,omitempty"`
-	Spend  *spend            `json:"spend,omitempty"`
-	Facts  *facts            `json:"facts,omitempty"`
-	Inputs map[string]string `json:"inputs,omitempty"`
-	Case   string            `json:"case,omitempty"`
-	Trial  *report.Trial     `json:"trial,omitempty"`
+	Header  *header           `json:"header,omitempty"`
+	Spend   *spend            `json:"spend,omitempty"`
+	Facts   *facts            `json:"facts,omitempty"`
+	Inputs  map[string]string `json:"inputs,omitempty"`
+	Case    string            `json:"case,omitempty"`
+	Attempt *record           `json:"attempt,omitempty"`
+	Trial   *report.Trial     `json:"trial,omitempty"`
 }
 
 // A header holds the inputs that all trials of a journal share.
@@ -98,7 +100,7 @@ func (j *journal) append(e entry) (err error) {
 	j.line = append(j.line, '\n')
 	_, err = j.file.Write(j.line)
 	// Only what was slow to get is worth a flush, which a power cut would need.
-	if err == nil && e.Trial != nil && e.Trial.Seconds >= 1 && e.Trial.ReusedFrom == "" {
+	if err == nil && (e.Trial != nil && e.Trial.Seconds >= 1 && e.Trial.ReusedFrom == "" || e.Attempt != nil && e.Attempt.Took >= time.Second && e.Attempt.Run == runID()) {
 		err = j.file.Sync()
 	}
 	if err != nil {

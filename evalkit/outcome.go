@@ -1,7 +1,7 @@
 package evalkit
 
 import (
-	"errors"
+	"cmp"
 
 	"github.com/agenteval/agenteval/evalkit/report"
 )
@@ -17,17 +17,30 @@ func Mark(outcome report.Outcome, err error) error {
 }
 
 // OutcomeOf returns the outcome that err was marked with, report.Error if it
-// has none, and report.Pass for nil.
+// has none, and report.Pass for nil. Of joined errors, the gravest mark counts.
 func OutcomeOf(err error) report.Outcome { return outcomeOr(report.Error, err) }
 
 func outcomeOr(unmarked report.Outcome, err error) report.Outcome {
 	if err == nil {
 		return report.Pass
 	}
-	if marked, ok := errors.AsType[*markedError](err); ok {
-		return marked.outcome
+	return cmp.Or(markOf(err), unmarked)
+}
+
+func markOf(err error) (gravest report.Outcome) {
+	switch err := err.(type) { //nolint:errorlint // this is the walk itself
+	case *markedError:
+		return err.outcome
+	case interface{ Unwrap() error }:
+		return markOf(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, part := range err.Unwrap() {
+			if mark := markOf(part); gravest == "" || gravity[mark] > gravity[gravest] {
+				gravest = mark
+			}
+		}
 	}
-	return unmarked
+	return gravest
 }
 
 type markedError struct {

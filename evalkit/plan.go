@@ -71,9 +71,16 @@ type Plan struct {
 	// binary, such as "model" or "image". A resumed run reuses a result only if
 	// all are unchanged. Its time does not count as the trial's.
 	Inputs func(ctx context.Context, t *Trial) (map[string]string, error)
-	// Run runs one trial. An error sets the outcome (see [Mark]) and the reason,
-	// and the rest of the result is kept. Without one, no outcome means a pass.
+	// Run makes one attempt: the half of a trial that costs money. An error ends
+	// the trial, sets its outcome (see [Mark]) and its reason, and the rest of the
+	// result is kept. With no error and no Judge, no outcome means a pass.
 	Run func(ctx context.Context, t *Trial) (report.Result, error)
+	// Judge gives the verdict on an attempt once its record is in the journal:
+	// nil for a pass, or an error as Run does. It reads only that record, since
+	// a resumed run may call it without Run: the files, through [Trial.Read], and
+	// the result, to which it may add. The result's Actual is exact, while its
+	// Detail is redacted and cut.
+	Judge func(ctx context.Context, t *Trial, result *report.Result) error
 	// After may add files to the suite's folder, and warnings to the report,
 	// before that is written. It may also set the report's Sandbox, if only the
 	// run could tell. It is called for an interrupted suite too.
@@ -94,8 +101,8 @@ type Cell struct {
 	Case    int // an index into the cases
 	Variant report.Variant
 	Repeat  int // from 1
-	// Resumed says that an earlier run holds a result, which is reused unless
-	// the trial's inputs have changed.
+	// Resumed says that an earlier run holds the attempt, which is reused unless
+	// the trial's inputs have changed. It may still need its judge.
 	Resumed bool
 }
 

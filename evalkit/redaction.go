@@ -24,10 +24,8 @@ func hideInputs(rules redact.Rules, inputs map[string]string) map[string]string 
 }
 
 // hideRow takes secrets out of results, and all that has a token's shape out of
-// messages too. It copies what it changes: a plan may hand the same detail to
-// several trials.
+// messages too.
 func hideRow(rules redact.Rules, row *report.Trial) {
-	hide(rules.Log, &row.Reason)
 	hide(rules.Text, &row.Task, &row.Source, &row.Boundary)
 	same := bytes.Equal(row.Actual, row.Expected)
 	if row.Expected = rules.JSON(row.Expected); same {
@@ -35,14 +33,19 @@ func hideRow(rules redact.Rules, row *report.Trial) {
 	} else {
 		row.Actual = rules.JSON(row.Actual)
 	}
-	if row.Detail == nil {
+	hideResult(rules, &row.Result)
+}
+
+// hideResult redacts and cuts what is there for people to read. It copies what
+// it changes: a plan may hand the same detail to several trials.
+func hideResult(rules redact.Rules, result *report.Result) {
+	hide(rules.Log, &result.Reason)
+	if result.Detail == nil {
 		return
 	}
-	d := *row.Detail
-	row.Detail = &d
-	if row.ReusedFrom == "" {
-		d.Answer, d.Diff = excerpt(rules.Text(d.Answer), 16<<10), excerpt(rules.Text(d.Diff), 64<<10)
-	}
+	d := *result.Detail
+	result.Detail = &d
+	d.Answer, d.Diff = excerpt(rules.Text(d.Answer), 16<<10), excerpt(rules.Text(d.Diff), 64<<10)
 	d.Calls, d.Tests, d.Rationale = slices.Clone(d.Calls), slices.Clone(d.Tests), maps.Clone(d.Rationale)
 	for i := range d.Calls {
 		hide(rules.Log, &d.Calls[i].Name, &d.Calls[i].Input, &d.Calls[i].Output)

@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -43,6 +41,9 @@ func TestTextWithoutASecretIsSavedExactly(t *testing.T) {
 			detail := &report.Detail{Answer: text, Diff: text, Tests: []report.Test{{Name: text, Status: "passed"}}}
 			return report.Result{Actual: actual, Detail: detail}, trial.SaveExact("out", []byte(text+"\xff"))
 		}}
+		plan.Judge = func(_ context.Context, trial *evalkit.Trial, _ *report.Result) error {
+			return reads(trial, "out", texts[trial.Case]+"\xff")
+		}
 		for i, text := range texts {
 			expected, _ := json.Marshal(text)
 			plan.Cases = append(plan.Cases, evalkit.Row{ID: fmt.Sprint(i), Expected: expected})
@@ -58,32 +59,11 @@ func TestTextWithoutASecretIsSavedExactly(t *testing.T) {
 		var actual []string
 		assert.NilError(t, json.Unmarshal(row.Expected, &expected))
 		assert.NilError(t, json.Unmarshal(row.Actual, &actual))
-		saved, err := evalkit.ReadExact(filepath.Join(child.Run, "s", row.Evidence[0]))
-		assert.NilError(t, err)
-		assert.Equal(t, string(saved), texts[i]+"\xff")
+		assert.Equal(t, row.Outcome, report.Pass, row.Reason)
 		for _, got := range []string{expected, actual[0], row.Detail.Answer, row.Detail.Diff, row.Detail.Tests[0].Name} {
 			assert.Equal(t, got, texts[i])
 		}
 	}
-}
-
-func TestExactEvidenceNeedsItsSecret(t *testing.T) {
-	const key = "made-up-key-for-exact-4711"
-	if testenv.InChild() {
-		evalkit.Run(t, suite{ID: "s", Cases: named("a"), Subject: func(ctx context.Context, in string) (string, error) {
-			return in, evalkit.TrialFrom(ctx).SaveExact("out", []byte("key: "+key+"\n"))
-		}})
-		return
-	}
-	child := testenv.Child(t, "GEMINI_API_KEY="+key)
-	file := filepath.Join(child.Run, "s", child.Report(t, "s").Cases[0].Evidence[0])
-	assert.Assert(t, !strings.Contains(read(t, file), key))
-	_, err := evalkit.ReadExact(file)
-	assert.ErrorContains(t, err, "a secret (GEMINI_API_KEY)")
-	t.Setenv("GEMINI_API_KEY", key)
-	saved, err := evalkit.ReadExact(file)
-	assert.NilError(t, err)
-	assert.Equal(t, string(saved), "key: "+key+"\n")
 }
 
 func TestPatternsBelongToTheirSuite(t *testing.T) {

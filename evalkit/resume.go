@@ -3,6 +3,7 @@ package evalkit
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -29,6 +30,7 @@ type trialID struct {
 	repeat  int
 }
 
+// An earlierTrial has a verdict, an attempt that can be judged, or both.
 type earlierTrial struct {
 	entry
 	source *earlierSuite
@@ -44,6 +46,7 @@ func readHistory(runs []string, folder string) (*history, error) {
 	h := &history{trials: map[trialID][]earlierTrial{}, spend: map[string]spend{}}
 	for _, run := range runs {
 		source := &earlierSuite{dir: filepath.Join(run, folder)}
+		attempts := map[trialID]*record{}
 		damaged, err := readJournal(filepath.Join(source.dir, journalName), func(e entry) {
 			switch {
 			case e.Header != nil:
@@ -54,9 +57,19 @@ func readHistory(runs []string, folder string) (*history, error) {
 				source.facts = append(source.facts, *e.Facts)
 			case e.Spend != nil && e.Spend.Calls > h.spend[e.Spend.Run].Calls:
 				h.spend[e.Spend.Run] = *e.Spend
+			case e.Attempt != nil && e.Attempt.Live == "":
+				id := trialID{e.Attempt.ID, e.Attempt.Variant, e.Attempt.Repeat}
+				attempts[id] = e.Attempt
+				h.trials[id] = append(h.trials[id], earlierTrial{e, source})
 			case e.Trial != nil && e.Trial.Outcome != report.Error:
 				id := trialID{e.Trial.ID, e.Trial.Variant, e.Trial.Repeat}
-				h.trials[id] = append(h.trials[id], earlierTrial{e, source})
+				e.Attempt = attempts[id]
+				// A verdict goes before any attempt that has none.
+				i := slices.IndexFunc(h.trials[id], func(other earlierTrial) bool { return other.Trial == nil })
+				if i < 0 {
+					i = len(h.trials[id])
+				}
+				h.trials[id] = slices.Insert(h.trials[id], i, earlierTrial{e, source})
 			}
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -104,14 +117,12 @@ func differing(a, b map[string]string) []string {
 	if maps.Equal(a, b) {
 		return nil
 	}
-	both := map[string]string{}
-	maps.Copy(both, a)
-	maps.Copy(both, b)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(key string) bool { return a[key] == b[key] })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(merged(a, b))), func(key string) bool { return a[key] == b[key] })
 }
 
-// reuse fills row from an earlier run, if one holds a result that still stands.
-func (e *execution) reuse(c Cell, inputs map[string]string, row *report.Trial) bool {
+// reuse fills row from an earlier run, if one holds a verdict that still stands.
+// If it holds only the attempt, the trial takes that over.
+func (e *execution) reuse(trial *Trial, c Cell, inputs map[string]string, row *report.Trial) bool {
 	found, changed := e.findEarlier(c, inputs, true)
 	if found == nil {
 		if changed != nil {
@@ -126,26 +137,41 @@ func (e *execution) reuse(c Cell, inputs map[string]string, row *report.Trial) b
 		}
 		return false
 	}
-	fresh := *row
-	*row = *found.Trial
-	row.Task, row.Source, row.Boundary = fresh.Task, fresh.Source, fresh.Boundary
-	row.ReusedFrom = cmp.Or(row.ReusedFrom, filepath.Base(filepath.Dir(found.source.dir)))
-	row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool {
-		err := fs.ErrInvalid
-		if filepath.IsLocal(name) {
-			err = e.evidence.put(func() error {
-				return copyFile(filepath.Join(found.source.dir, name), filepath.Join(e.dir, name))
-			})
+	if found.Trial != nil {
+		fresh := *row
+		*row = *found.Trial
+		row.Task, row.Source, row.Boundary = fresh.Task, fresh.Source, fresh.Boundary
+		row.ReusedFrom = cmp.Or(row.ReusedFrom, filepath.Base(filepath.Dir(found.source.dir)))
+		row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool { return !e.carry(found.source, name) })
+	} else {
+		attempt := *found.Attempt
+		if err := attempt.verify(filepath.Join(found.source.dir, trial.folder())); err != nil {
+			e.warn(fmt.Sprintf("the saved attempt at %s cannot be judged, and is made again: %v", row.ID, err))
+			return false
 		}
-		if err != nil {
-			e.warn("some evidence of reused trials could not be copied from " + row.ReusedFrom)
-		}
-		return err != nil
-	})
+		attempt.Files = slices.DeleteFunc(slices.Clone(attempt.Files), func(f savedFile) bool {
+			return !e.carry(found.source, trial.folder()+"/"+f.Name) && f.SHA256 == ""
+		})
+		trial.adopt(&attempt)
+	}
+	if found.Attempt != nil { // so that this run stands alone
+		e.record(entry{Case: found.Case, Inputs: found.Inputs, Attempt: found.Attempt})
+	}
 	for _, f := range found.source.facts {
 		e.learn(e.unknown(f))
 	}
-	return true
+	return found.Trial != nil
+}
+
+// carry copies a file of evidence from an earlier run, and reports whether it could.
+func (e *execution) carry(from *earlierSuite, name string) bool {
+	copied := filepath.IsLocal(name) && e.evidence.put(func() error {
+		return copyFile(filepath.Join(from.dir, name), filepath.Join(e.dir, name))
+	}) == nil
+	if !copied {
+		e.warn("some evidence of reused trials could not be copied from " + filepath.Base(filepath.Dir(from.dir)))
+	}
+	return copied
 }
 
 // unknown keeps the facts that this run has not found out for itself.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -63,18 +64,39 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 	}
 	equal := []Check[Out]{Equal[Out]()}
 	plan.Run = func(ctx context.Context, trial *Trial) (report.Result, error) {
-		c := &s.Cases[trial.Case]
-		got, err := subjects[trial.Variant.Arm](ctx, c.Input)
+		got, err := subjects[trial.Variant.Arm](ctx, s.Cases[trial.Case].Input)
 		if err != nil {
 			return report.Result{}, err
 		}
+		actual := encode(got)
+		if !decodesTo(actual, got) {
+			trial.JudgeLive("its output does not survive being saved as JSON")
+		}
+		trial.output = &got
+		return report.Result{Actual: actual}, nil
+	}
+	plan.Judge = func(ctx context.Context, trial *Trial, result *report.Result) error {
+		// The value itself is the record's equal, and keeps its pointers' identity too.
+		got, atHand := trial.output.(*Out)
+		if !atHand {
+			got = new(Out)
+			if err := json.Unmarshal(result.Actual, got); err != nil {
+				return fmt.Errorf("the saved output does not fit its type: %w", err)
+			}
+		}
+		c := &s.Cases[trial.Case]
 		checks := slices.Concat(s.Checks, c.Checks)
 		if len(checks) == 0 {
 			checks = equal
 		}
-		return report.Result{Actual: encode(got)}, applyChecks(ctx, checks, got, c.Want)
+		return applyChecks(ctx, checks, *got, c.Want)
 	}
 	return Execute(t, plan)
+}
+
+func decodesTo[T any](data []byte, value T) bool {
+	var decoded T
+	return contain("UnmarshalJSON", func() error { return json.Unmarshal(data, &decoded) }) == nil && reflect.DeepEqual(decoded, value)
 }
 
 // applyChecks runs them all, so that every score is recorded.

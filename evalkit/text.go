@@ -14,8 +14,9 @@ import (
 func printable(text string) string { return plain.Terminal(redact.String(text)) }
 
 // excerpt takes text that is redacted already, since half a secret matches nothing.
+// It leaves room for its own note, so that an excerpt is never cut again.
 func excerpt(text string, limit int) string {
-	if len(text) <= limit {
+	if len(text) <= limit+64 {
 		return text
 	}
 	return fmt.Sprintf("%s\n[%d more bytes]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)

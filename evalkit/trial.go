@@ -32,9 +32,12 @@ type Trial struct {
 	scores    map[string]float64
 	rationale map[string]string
 	usage     *report.Usage
-	evidence  []string
-	files     []*evidenceFile
-	cleanups  []func()
+	files     []savedFile
+	writers   []*evidenceFile
+	cleanups  []cleanup
+	live      string  // why its record cannot stand for the attempt
+	record    *record // nil until the attempt has ended
+	output    any     // a [Suite]'s, in the run that made it
 	fault     error
 	limit     string
 	lost      time.Duration
@@ -91,16 +94,30 @@ func (t *Trial) Logf(format string, args ...any) {
 	}
 }
 
-// Cleanup has f called when the trial ends, before its result is recorded.
-func (t *Trial) Cleanup(f func()) {
+type cleanup struct {
+	flush, release func()
+	needed         bool // perhaps, by the judge
+}
+
+// Cleanup has f called when the trial ends, before its result is recorded. The
+// judge may need what f releases, so an attempt that calls it is judged only
+// once, as after [Trial.JudgeLive].
+func (t *Trial) Cleanup(f func()) { t.add(cleanup{release: f, needed: true}) }
+
+// Attach is Cleanup for a fixture that the judge can do without, such as the
+// way to a model. When the attempt ends, flush, unless nil, tells the trial what
+// the fixture knows by then, such as a [Trial.Fault].
+func (t *Trial) Attach(flush, release func()) { t.add(cleanup{flush: flush, release: release}) }
+
+func (t *Trial) add(c cleanup) {
 	t.mu.Lock()
 	over := t.over
 	if !over {
-		t.cleanups = append(t.cleanups, f)
+		t.cleanups = append(t.cleanups, c)
 	}
 	t.mu.Unlock()
 	if over {
-		f()
+		c.release()
 	}
 }
 
@@ -158,17 +175,18 @@ func (t *Trial) UseModel(mode, key, model string) {
 func (t *Trial) release() {
 	for {
 		t.mu.Lock()
-		cleanups, files := t.cleanups, t.files
+		cleanups, files := t.cleanups, t.writers
 		t.cleanups, t.over = nil, len(cleanups) == 0
 		t.mu.Unlock()
 		if len(cleanups) == 0 {
 			for _, file := range files {
 				file.Close()
+				file.dropSpare()
 			}
 			return
 		}
 		for _, cleanup := range slices.Backward(cleanups) {
-			t.Fault(contain("a cleanup", func() error { cleanup(); return nil }))
+			t.Fault(contain("a cleanup", func() error { cleanup.release(); return nil }))
 		}
 	}
 }
@@ -177,45 +195,65 @@ func (t *Trial) release() {
 func (t *Trial) end(row *report.Trial, result report.Result, err error) {
 	ended := time.Now()
 	t.release()
-	if t.execution.refusedStray.Load() {
-		t.Fault(t.execution.settings.errBudget())
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	ended = ended.Add(-t.pauses.sum())
-	if !t.began.IsZero() {
-		row.Seconds = float64(max(ended.Sub(t.began), 0).Microseconds()) / 1e6
-	}
+	took := t.took(ended)
+	row.Seconds = float64(took.Microseconds()) / 1e6
 	result.Outcome = cmp.Or(result.Outcome, report.Pass)
 	if err != nil {
 		result.Outcome, result.Reason = OutcomeOf(err), err.Error()
 	}
-	if len(t.scores) > 0 {
-		scores := maps.Clone(t.scores)
-		maps.Copy(scores, result.Scores)
-		result.Scores = scores
-	}
-	if len(t.rationale) > 0 {
-		detail, rationale := *cmp.Or(result.Detail, &report.Detail{}), maps.Clone(t.rationale)
-		maps.Copy(rationale, detail.Rationale)
-		detail.Rationale = rationale
-		result.Detail = &detail
-	}
-	t.applyLimit(&result, err, ended.Sub(t.began))
-	if fault := cmp.Or(t.fault, checkResult(&result)); fault != nil {
+	fault := t.complete(&result)
+	t.applyLimit(&result, err, took)
+	if fault != nil {
 		result.Outcome, result.Reason = report.Error, fault.Error()
 	}
-	row.Result, row.Evidence = result, slices.Clone(t.evidence)
-	if u := t.usage; u != nil && (u.Tokens() > 0 || u.Cost.Known) {
-		if row.Usage = new(*u); t.execution.strayed.Load() {
-			row.Usage.Cost = report.Measure{}
-		}
+	row.Result = result
+	for _, f := range t.files {
+		row.Evidence = append(row.Evidence, t.folder()+"/"+f.Name)
 	}
+	if u := t.usage; u != nil && (u.Tokens() > 0 || u.Cost.Known) {
+		row.Usage = new(*u)
+	}
+	if t.record != nil && t.record.Run != t.execution.run.id {
+		row.AttemptFrom = t.record.Run
+	}
+}
+
+func (t *Trial) took(until time.Time) time.Duration {
+	if t.began.IsZero() {
+		return 0
+	}
+	return max(until.Sub(t.began)-t.pauses.sum(), 0)
+}
+
+// complete adds the trial's scores to result, and returns the fault that spoils it.
+func (t *Trial) complete(result *report.Result) error {
+	result.Scores = merged(result.Scores, t.scores)
+	if len(t.rationale) > 0 {
+		detail := *cmp.Or(result.Detail, &report.Detail{})
+		detail.Rationale, result.Detail = merged(detail.Rationale, t.rationale), &detail
+	}
+	if t.fault == nil && t.execution.refusedStray.Load() {
+		t.fault = t.execution.settings.errBudget()
+	}
+	return cmp.Or(t.fault, checkResult(result))
+}
+
+// merged returns a new map, in which the later values win.
+func merged[V any](earlier, later map[string]V) map[string]V {
+	if len(earlier)+len(later) == 0 {
+		return nil
+	}
+	both := map[string]V{}
+	maps.Copy(both, earlier)
+	maps.Copy(both, later)
+	return both
 }
 
 // checkResult removes what no report could hold, and says what that was.
 func checkResult(result *report.Result) (problem error) {
-	if gravity[result.Outcome] == 0 {
+	if result.Outcome != "" && gravity[result.Outcome] == 0 {
 		problem = fmt.Errorf("%q is not an outcome", result.Outcome)
 	}
 	if len(result.Actual) == 0 {

@@ -54,6 +54,7 @@ func (e *encoder) circumstances(t *Trial) {
 		e.marshal(`,"evidence":`, t.Evidence)
 	}
 	e.optional(`,"reusedFrom":`, t.ReusedFrom)
+	e.optional(`,"attemptFrom":`, t.AttemptFrom)
 }
 
 // hashResults hashes the encoded values, so that a trial read back from a

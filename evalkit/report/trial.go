@@ -44,6 +44,8 @@ type Trial struct {
 	Evidence []string `json:"evidence,omitempty"`
 	// ReusedFrom names the earlier run that this result was taken from.
 	ReusedFrom string `json:"reusedFrom,omitempty"`
+	// AttemptFrom names the earlier run that made the attempt, if a later one judged it.
+	AttemptFrom string `json:"attemptFrom,omitempty"`
 }
 
 // A Result is what running a trial found.
