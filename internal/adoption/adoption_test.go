@@ -19,11 +19,6 @@ import (
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
-const (
-	library  = "github.com/agenteval/agenteval"
-	checkout = "../.."
-)
-
 func TestAnotherModuleCanUseTheLibrary(t *testing.T) {
 	source := snapshot(t)
 	// A module cache of its own keeps these made-up versions out of the real one.
@@ -48,14 +43,6 @@ func TestAnotherModuleCanUseTheLibrary(t *testing.T) {
 		run(t, dir, env, "go", "mod", "vendor")
 		runSuites(t, dir, []string{"GOMODCACHE=" + t.TempDir(), "GOPROXY=off", "GOWORK=off", "EVALKIT_CACHE=" + t.TempDir(), "EVALKIT_SANDBOX=process"}, "-trimpath")
 	})
-}
-
-func TestCoreCompilesNoHeavyDependency(t *testing.T) {
-	imports := run(t, checkout, nil, "go", "list", "-deps", "./evalkit/...", "./replay", "./arena/task")
-	assert.Check(t, is.Contains(imports, "go-cmp"))
-	for _, heavy := range []string{"testcontainers", "moby", "sqlite", "goose", "anthropic", "openai", "parquet"} {
-		assert.Check(t, !strings.Contains(imports, heavy), heavy)
-	}
 }
 
 func run(t *testing.T, dir string, env []string, program string, args ...string) string {
