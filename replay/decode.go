@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agenteval/agenteval/internal/strictjson"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 // A decoder fills Go values from a JSON tree, and goes on after a problem.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/strictjson"
 	"github.com/agenteval/agenteval/internal/textfile"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 const (

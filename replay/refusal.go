@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agenteval/agenteval/internal/strictjson"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 // A refusal words a file's problems: it turns offsets into lines and cases.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agenteval/agenteval/internal/strictjson"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 // rules is the content of a replay tag.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/agenteval/agenteval/internal/atif"
+	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 )
 
 // WriteATIF writes the run as an ATIF v1.8 trajectory, with those of sub-agents

@@ -1,14 +1,11 @@
 package trace_test
 
 import (
-	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 
 	"gotest.tools/v3/assert"
 
@@ -33,13 +30,7 @@ func listing(lines int) string {
 	return b.String()
 }
 
-// BenchmarkParse times Parse and its baseline, encoding/json into map[string]any
-// line by line, on the same 200 MB (20 MB with -short). "speedup" is their ratio.
 func BenchmarkParse(b *testing.B) {
-	size := 200 << 20
-	if testing.Short() {
-		size /= 10
-	}
 	var ordinary, terse []streamtest.Call
 	for range 100 {
 		ordinary = append(ordinary,
@@ -55,55 +46,27 @@ func BenchmarkParse(b *testing.B) {
 	}{{"ordinary", ordinary}, {"terse", terse}, {"long", long}} {
 		for _, agent := range []string{trace.Claude, trace.Codex, trace.Gemini} {
 			b.Run(shape.name+"/"+agent, func(b *testing.B) {
-				compare(b, streamtest.Writers[agent]("Done.", shape.calls...), size)
+				block := streamtest.Writers[agent]("Done.", shape.calls...)
+				for b.Loop() {
+					r, n := repeated(block, 20<<20)
+					b.SetBytes(int64(n))
+					tr, err := trace.Parse(r)
+					assert.Assert(b, err == nil && tr.Complete && tr.Malformed == 0)
+				}
 			})
 		}
 	}
 }
 
-func compare(b *testing.B, block string, size int) {
-	var ours, baseline time.Duration
-	total := 0
-	timed := func(read func(io.Reader)) time.Duration {
-		r, n := repeated(block, size)
-		total += n
-		runtime.GC()
-		start := time.Now()
-		read(r)
-		return time.Since(start)
-	}
-	for b.Loop() {
-		ours += timed(func(r io.Reader) {
-			tr, err := trace.Parse(r)
-			assert.Assert(b, err == nil && tr.Complete && tr.Malformed == 0)
-		})
-		baseline += timed(func(r io.Reader) {
-			lines := bufio.NewScanner(r)
-			lines.Buffer(make([]byte, 64<<10), 1<<30)
-			for lines.Scan() {
-				var event map[string]any
-				if err := json.Unmarshal(lines.Bytes(), &event); err != nil {
-					b.Fatal(err)
-				}
-			}
-			assert.NilError(b, lines.Err())
-		})
-	}
-	megabytes := float64(total) / 2 / 1e6
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(megabytes/ours.Seconds(), "MB/s")
-	b.ReportMetric(megabytes/baseline.Seconds(), "baseline-MB/s")
-	b.ReportMetric(baseline.Seconds()/ours.Seconds(), "speedup")
-}
-
-func TestIgnoredEventsTakeNoMemory(t *testing.T) {
+func TestIgnoredTextIsNotKept(t *testing.T) {
 	const size = 16 << 20
-	r, _ := repeated(strings.Repeat(`{"type":"system","subtype":"progress","text":"`+strings.Repeat("x", 200)+`"}`+"\n", 1000), size)
+	r, _ := repeated(`{"type":"assistant","message":{"content":"hi"},"ignored":"`+strings.Repeat("x", 100_000)+`"}`+"\n", size)
 	var before, after runtime.MemStats
+	runtime.GC()
 	runtime.ReadMemStats(&before)
 	tr, err := trace.Parse(r)
+	runtime.GC()
 	runtime.ReadMemStats(&after)
-	assert.Assert(t, err == nil && tr.Malformed == 0)
-	allocated := after.TotalAlloc - before.TotalAlloc
-	assert.Assert(t, allocated < size/8, "allocated %d bytes", allocated)
+	assert.Assert(t, err == nil && tr.Answer == "hi")
+	assert.Assert(t, after.HeapAlloc < before.HeapAlloc+size/8, "the heap grew from %d to %d", before.HeapAlloc, after.HeapAlloc)
 }

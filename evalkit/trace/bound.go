@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"io"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -50,12 +48,6 @@ func (c Cut) String() string {
 	return strings.Join(parts, ", ")
 }
 
-// ParseBounded is [Parse] for a stream of any size, such as a running agent's.
-// It reads all of it, but keeps about 10 MiB. Beyond that it shortens long texts,
-// and then drops messages and calls from the middle, repeated calls first.
-// [Trace.Cut] says so, and what was cut never lets [Trace.NeverCalled] hold.
-func ParseBounded(r io.Reader) (*Trace, error) { return parse(r, &bound{}) }
-
 // A bound keeps a parse within its memory.
 type bound struct {
 	cut     Cut
@@ -70,7 +62,7 @@ func (bd *bound) next(r *bufio.Reader) ([]byte, error) {
 		bd.long = append(bd.long[:0], line...)
 		for errors.Is(err, bufio.ErrBufferFull) && len(bd.long) <= boundEvent {
 			line, err = r.ReadSlice('\n')
-			bd.long = append(grow(bd.long, len(line)), line...)
+			bd.long = append(bd.long, line...)
 		}
 		if line = bd.long; len(line) > boundEvent {
 			line, err = bd.shorten(r, err)
@@ -144,19 +136,8 @@ func (bd *bound) trim(b *builder, cli decoder) {
 		return
 	}
 	bd.pending = 0
-	switch d := cli.(type) {
-	case *geminiDecoder:
-		if len(d.deltas) > boundEvent/2 {
-			d.flush()
-		}
-	case *claudeDecoder:
-		if len(d.messages) > boundTrace/itemSize {
-			var sum Usage
-			for u := range maps.Values(d.messages) {
-				sum = sum.plus(u)
-			}
-			d.messages = map[string]Usage{"": sum}
-		}
+	if cli != nil {
+		cli.compact()
 	}
 	// Each step frees half, so that the next is far off.
 	if b.size() <= boundTrace {
@@ -300,18 +281,4 @@ func (bd *bound) dropCalls(b *builder) {
 	}
 	bd.cut.Calls += len(b.Calls) - len(calls)
 	b.Calls, b.pending = calls, pending
-}
-
-// hides reports whether what was cut from t could have matched m.
-func (t *Trace) hides(m Match) bool {
-	onInput, onOutput := m.Command != "" || len(m.Args) > 0 || m.Where != nil, m.Output != "" || m.Where != nil
-	if t.Cut == (Cut{}) || t.Cut.Events > 0 {
-		return t.Cut.Events > 0
-	}
-	tool := Match{Kind: m.Kind, Server: m.Server, Name: m.Name}
-	return slices.ContainsFunc(t.Calls, func(c Call) bool {
-		return tool.Matches(c) && (t.Cut.Calls > 0 ||
-			onInput && strings.Contains(c.Command+string(c.Input), cutMark) ||
-			onOutput && strings.Contains(c.Output, cutMark))
-	})
 }

@@ -16,9 +16,11 @@ func shellEvent(id int, command, output string) string {
 	return fmt.Sprintf(`{"type":"item.completed","item":{"id":"%d","type":"command_execution","command":%q,"aggregated_output":"%s"}}`+"\n", id, command, output)
 }
 
+const started = `{"type":"thread.started"}` + "\n"
+
 func parseBounded(t *testing.T, events string) *Trace {
 	t.Helper()
-	got, err := ParseBounded(strings.NewReader(events + `{"type":"turn.completed"}`))
+	got, err := ParseBounded(strings.NewReader(started+events+`{"type":"turn.completed"}`), "")
 	assert.NilError(t, err)
 	assert.Assert(t, got.Complete)
 	assert.Assert(t, (&builder{Trace: *got}).size() <= boundTrace)
@@ -27,7 +29,7 @@ func parseBounded(t *testing.T, events string) *Trace {
 
 func TestBoundedParseKeepsASmallStreamWhole(t *testing.T) {
 	events := shellEvent(1, "cat log", strings.Repeat("x", 1<<20)) + "noise\n"
-	want, err := Parse(strings.NewReader(events + `{"type":"turn.completed"}`))
+	want, err := Parse(strings.NewReader(started + events + `{"type":"turn.completed"}`))
 	assert.NilError(t, err)
 	assert.DeepEqual(t, parseBounded(t, events), want)
 }

@@ -5,11 +5,30 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
-
-	"github.com/agenteval/agenteval/evalkit/trace/internal/tape"
 )
+
+var claude = format{
+	name: Claude,
+	detect: func(e value) bool {
+		kind, has := e.Get("type"), func(key string) bool { return e.Get(key).Exists() }
+		return kind.Is("system") && has("subtype") ||
+			(kind.Is("assistant") || kind.Is("user")) && e.Get("message").IsObject() ||
+			kind.Is("result") && (has("subtype") || has("is_error") || has("result"))
+	},
+	start:      func(b *builder) decoder { return &claudeDecoder{builder: b, messages: map[string]Usage{}} },
+	separator:  "__",
+	cumulative: true,
+	tools: map[string][]string{
+		Shell:    {"Bash", "PowerShell"},
+		Read:     {"Read"},
+		Edit:     {"Edit", "MultiEdit", "Write", "NotebookEdit"},
+		Subagent: {"Agent", "Task"},
+		Other:    {"Glob", "Grep", "LS", "Skill", "TodoWrite", "ToolSearch", "WebFetch", "WebSearch"},
+	},
+}
 
 type claudeDecoder struct {
 	*builder
@@ -19,8 +38,8 @@ type claudeDecoder struct {
 	unnamed  int // messages without an ID
 }
 
-func (d *claudeDecoder) decode(e tape.Value) {
-	switch string(e.Get("type").Bytes()) {
+func (d *claudeDecoder) decode(e value) {
+	switch kind := e.Get("type").String(); kind {
 	case "system":
 		d.system(e)
 	case "assistant":
@@ -29,18 +48,20 @@ func (d *claudeDecoder) decode(e tape.Value) {
 		d.user(e)
 	case "result":
 		d.result(e)
+	default:
+		d.skip(kind)
 	}
 }
 
-func (d *claudeDecoder) system(e tape.Value) {
-	switch string(e.Get("subtype").Bytes()) {
-	case "init":
-		d.reopen()
-		d.SessionID, d.Model = e.Get("session_id").String(), e.Get("model").String()
+func (d *claudeDecoder) system(e value) {
+	switch e.Get("subtype").String() {
+	case "init", "session_start":
+		d.open(e.Get("session_id").String())
+		d.Model = e.Get("model").String()
 		d.Version = e.Get("claude_code_version").String()
 		if tools := e.Get("tools"); tools.Exists() {
 			d.Tools = make([]string, 0, len(d.Tools))
-			for tool := range tools.Each() {
+			for tool := range tools.Each {
 				d.Tools = append(d.Tools, tool.String())
 			}
 		}
@@ -48,7 +69,7 @@ func (d *claudeDecoder) system(e tape.Value) {
 		if servers.Exists() && d.Servers == nil {
 			d.Servers = map[string]string{}
 		}
-		for s := range servers.Each() {
+		for s := range servers.Each {
 			d.Servers[s.Get("name").String()] = s.Get("status").String()
 		}
 	case "api_retry":
@@ -57,7 +78,7 @@ func (d *claudeDecoder) system(e tape.Value) {
 	}
 }
 
-func (d *claudeDecoder) assistant(e tape.Value) {
+func (d *claudeDecoder) assistant(e value) {
 	m, parent := e.Get("message"), e.Get("parent_tool_use_id").String()
 	if m.Get("model").Is("<synthetic>") {
 		d.say(roleNotice, parent, contentText(m.Get("content")))
@@ -69,19 +90,24 @@ func (d *claudeDecoder) assistant(e tape.Value) {
 		d.Model = m.Get("model").String()
 	}
 	d.say(roleAssistant, parent, m.Get("content").String())
-	for block := range m.Get("content").Each() {
-		switch string(block.Get("type").Bytes()) {
+	if m.Get("tool_calls").Exists() {
+		d.skip("tool_calls")
+	}
+	for block := range m.Get("content").Each {
+		switch kind := block.Get("type").String(); kind {
 		case "text":
 			d.say(roleAssistant, parent, block.Get("text").String())
 		case "thinking":
 			d.say(roleReasoning, parent, block.Get("thinking").String())
 		case "tool_use":
-			d.call(block, parent)
+			d.toolUse(block, parent)
+		default:
+			d.skip(kind)
 		}
 	}
 }
 
-func (d *claudeDecoder) count(m tape.Value) {
+func (d *claudeDecoder) count(m value) {
 	u, ok := claudeUsage(m.Get("usage"))
 	if !ok {
 		return
@@ -93,34 +119,22 @@ func (d *claudeDecoder) count(m tape.Value) {
 	}
 	old := d.messages[id]
 	d.messages[id] = Usage{
-		max(old.Input, u.Input), max(old.CacheRead, u.CacheRead),
-		max(old.CacheWrite, u.CacheWrite), max(old.Output, u.Output),
+		Input: max(old.Input, u.Input), CacheRead: max(old.CacheRead, u.CacheRead),
+		CacheWrite: max(old.CacheWrite, u.CacheWrite), Output: max(old.Output, u.Output),
 	}
 }
 
-func claudeUsage(v tape.Value) (Usage, bool) {
+func claudeUsage(v value) (Usage, bool) {
 	return counts(v, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 }
 
-func (d *claudeDecoder) call(block tape.Value, parent string) {
+func (d *claudeDecoder) toolUse(block value, parent string) {
 	id, input := block.Get("id"), block.Get("input")
 	if c := d.awaiting(id); c != nil && c.ID != "" && bytes.Equal(c.Input, input.Raw()) {
 		return // the same block again
 	}
-	c := d.begin(id.String(), parent, arguments(input))
-	switch c.Name = block.Get("name").String(); c.Name {
-	case "Bash":
-		c.Kind, c.Command = Shell, input.Get("command").String()
-	case "Read":
-		c.Kind, c.Path = Read, input.Get("file_path").String()
-	case "Edit", "MultiEdit", "Write":
-		c.Kind, c.Path = Edit, input.Get("file_path").String()
-	case "NotebookEdit":
-		c.Kind, c.Path = Edit, input.Get("notebook_path").String()
-	case "Agent", "Task":
-		c.Kind = Subagent
-	default:
-		c.splitName(Claude)
+	if c := d.call(id.String(), parent, block.Get("name").String(), input); c.Kind == Unknown && d.Version != "" {
+		c.Kind = Other // it is no fork's name for a shell or an editor
 	}
 }
 
@@ -129,13 +143,13 @@ func (d *claudeDecoder) call(block tape.Value, parent string) {
 // must not find its words.
 const schemaReminder = "\n\nThis tool's input schema was not in your prompt"
 
-func (d *claudeDecoder) user(e tape.Value) {
+func (d *claudeDecoder) user(e value) {
 	content := e.Get("message").Get("content")
 	if text := content.String(); text != "" {
 		d.say(roleUser, e.Get("parent_tool_use_id").String(), text)
 	}
-	for block := range content.Each() {
-		switch string(block.Get("type").Bytes()) {
+	for block := range content.Each {
+		switch block.Get("type").String() {
 		case "text":
 			d.say(roleUser, e.Get("parent_tool_use_id").String(), block.Get("text").String())
 		case "tool_result":
@@ -156,7 +170,7 @@ func (d *claudeDecoder) user(e tape.Value) {
 	}
 }
 
-func (d *claudeDecoder) result(e tape.Value) {
+func (d *claudeDecoder) result(e value) {
 	d.summary(e)
 	text, subtype := e.Get("result").String(), e.Get("subtype").String()
 	// A provider's failure has the subtype "success" too.
@@ -165,7 +179,7 @@ func (d *claudeDecoder) result(e tape.Value) {
 		return
 	}
 	var reasons []string
-	for reason := range e.Get("errors").Each() {
+	for reason := range e.Get("errors").Each {
 		reasons = append(reasons, errorText(reason))
 	}
 	text = cmp.Or(strings.Join(reasons, "; "), text, e.Get("terminal_reason").String(), subtype)
@@ -178,22 +192,22 @@ func (d *claudeDecoder) result(e tape.Value) {
 }
 
 // summary replaces the usage of single messages with that of a result event.
-func (d *claudeDecoder) summary(e tape.Value) {
+func (d *claudeDecoder) summary(e value) {
 	for _, key := range []string{"cost_usd", "total_cost_usd"} {
-		if cost, ok := e.Get(key).Float(); ok {
-			d.CostUSD = &cost
+		if cost := e.Get(key); cost.IsNumber() && !math.IsInf(cost.json.Num, 0) {
+			d.CostUSD = new(cost.json.Num)
 		}
 	}
 	var total Usage
 	known := false
 	// modelUsage covers the whole session, sub-agents included.
-	for model := range e.Get("modelUsage").Each() {
+	for model := range e.Get("modelUsage").Each {
 		u, ok := counts(model, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
-		total, known = total.plus(u), known || ok
+		total, known = *total.Plus(u), known || ok
 	}
 	if !known { // usage covers one turn
 		if total, known = claudeUsage(e.Get("usage")); known && d.Usage != nil {
-			total = total.plus(*d.Usage)
+			total = *total.Plus(*d.Usage)
 		}
 	}
 	if known {
@@ -202,13 +216,21 @@ func (d *claudeDecoder) summary(e tape.Value) {
 	}
 }
 
-func (d *claudeDecoder) flush() {
-	if len(d.messages) > 0 {
-		total := *cmp.Or(d.Usage, &Usage{})
-		for _, u := range d.messages {
-			total = total.plus(u)
-		}
-		d.Usage, d.UsagePartial = &total, true
+// sum returns u plus the usage of the messages.
+func (d *claudeDecoder) sum(u *Usage) *Usage {
+	for _, more := range d.messages {
+		u = u.Plus(more)
 	}
+	return u
+}
+
+func (d *claudeDecoder) compact() {
+	if len(d.messages) > boundTrace/itemSize {
+		d.messages = map[string]Usage{"": *d.sum(nil)}
+	}
+}
+
+func (d *claudeDecoder) flush() {
+	d.Usage, d.UsagePartial = d.sum(d.Usage), len(d.messages) > 0
 	d.ResolveServers(slices.Sorted(maps.Keys(d.Servers))...)
 }

@@ -5,16 +5,24 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/trace/internal/shell"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/tape"
 )
+
+var codex = format{
+	name: Codex,
+	detect: func(e value) bool {
+		kind := e.Get("type").String()
+		return kind == "thread.started" || strings.HasPrefix(kind, "turn.") || strings.HasPrefix(kind, "item.") && e.Get("item").Exists()
+	},
+	start:      func(b *builder) decoder { return codexDecoder{b} },
+	cumulative: true,
+}
 
 type codexDecoder struct{ *builder }
 
-func (d codexDecoder) decode(e tape.Value) {
-	switch string(e.Get("type").Bytes()) {
+func (d codexDecoder) decode(e value) {
+	switch kind := e.Get("type").String(); kind {
 	case "thread.started":
-		d.reopen()
-		d.SessionID = e.Get("thread_id").String()
+		d.open(e.Get("thread_id").String())
 		clear(d.pending) // item IDs start again
 	case "turn.started":
 		d.reopen()
@@ -36,13 +44,16 @@ func (d codexDecoder) decode(e tape.Value) {
 	case "turn.failed":
 		d.end(ProviderError, errorText(e.Get("error")))
 		d.UsagePartial = true
+	default:
+		d.skip(kind)
 	}
 }
 
-func (codexDecoder) flush() {}
+func (codexDecoder) compact() {}
+func (codexDecoder) flush()   {}
 
-func (d codexDecoder) item(item tape.Value, completed bool) {
-	switch kind := item.Get("type").Bytes(); string(kind) {
+func (d codexDecoder) item(item value, completed bool) {
+	switch kind := item.Get("type").String(); kind {
 	case "agent_message":
 		if completed {
 			d.say(roleAssistant, "", item.Get("text").String())
@@ -60,25 +71,30 @@ func (d codexDecoder) item(item tape.Value, completed bool) {
 		if c == nil {
 			c = d.begin(item.Get("id").String(), "", nil)
 		}
-		if len(c.Input) <= len("{}") || string(kind) == "web_search" { // whose query comes late
+		if len(c.Input) <= len("{}") || kind == "web_search" { // whose query comes late
 			describeItem(c, kind, item)
 		}
 		if completed {
 			d.complete(c, item)
 		}
+		if c.Kind == Subagent {
+			d.miss("Codex does not show a sub-agent's calls")
+		}
+	default:
+		d.skip(kind)
 	}
 }
 
 // describeItem names a call as the model does: the stream has only item types.
-func describeItem(c *Call, kind []byte, item tape.Value) {
-	switch string(kind) {
+func describeItem(c *Call, kind string, item value) {
+	switch kind {
 	case "command_execution":
 		command := item.Get("command")
 		c.Kind, c.Name, c.Input = Shell, "exec_command", member("command", command)
 		c.Command = shell.Unwrap(command.String())
 	case "file_change":
 		c.Kind, c.Name, c.Input = Edit, "apply_patch", member("changes", item.Get("changes"))
-		for change := range item.Get("changes").Each() {
+		for change := range item.Get("changes").Each {
 			c.Path = change.Get("path").String()
 			break
 		}
@@ -95,7 +111,7 @@ func describeItem(c *Call, kind []byte, item tape.Value) {
 	}
 }
 
-func (d codexDecoder) complete(c *Call, item tape.Value) {
+func (d codexDecoder) complete(c *Call, item value) {
 	status, fault := item.Get("status"), item.Get("error")
 	failed := status.Is("failed") || status.Is("error") || status.Is("declined") ||
 		fault.Exists() || item.Get("exit_code").Int() != 0

@@ -61,6 +61,7 @@ func TestReferenceStreams(t *testing.T) {
 			assert.Equal(t, tr.Complete, want.Terminal == "completed")
 			assert.Equal(t, tr.Error != "", !tr.Complete && want.Terminal != "killed")
 			assert.Equal(t, tr.Malformed, 0)
+			assert.Check(t, tr.Unseen == "" || len(tr.Find(trace.Match{Kind: trace.Subagent})) > 0, tr.Unseen)
 			checkUsage(t, tr, want)
 			checkCalls(t, tr, want)
 			assert.Equal(t, toATIF(t, tr, want.Prompt).Steps[0].Source, "user")
@@ -69,7 +70,7 @@ func TestReferenceStreams(t *testing.T) {
 }
 
 func checkUsage(t *testing.T, tr *trace.Trace, want expectedTrace) {
-	usage := trace.Usage(want.Usage)
+	usage := trace.Usage{Input: want.Usage.Input, CacheRead: want.Usage.CacheRead, CacheWrite: want.Usage.CacheWrite, Output: want.Usage.Output}
 	assert.Equal(t, tr.UsagePartial, want.UsageInStream == "input_only")
 	switch want.UsageInStream {
 	case "none":

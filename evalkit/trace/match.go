@@ -1,7 +1,7 @@
 package trace
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -101,55 +101,59 @@ func (t *Trace) Find(m Match) []Call {
 	return found
 }
 
-var errNoTrace = errors.New("there is no trace, so nothing is known of the agent's calls")
-
 // Called returns an error unless some call matches m.
 func (t *Trace) Called(m Match) error { return t.InOrder(m) }
 
-// NeverCalled returns an error if some call matches m, or if one that was cut might.
+// NeverCalled returns an error if some call matches m, and [ErrUndecided] if one might.
 func (t *Trace) NeverCalled(m Match) error {
-	if t == nil {
-		return errNoTrace
+	if t != nil && m.validate() == nil {
+		if i := slices.IndexFunc(t.Calls, m.Matches); i >= 0 {
+			return fmt.Errorf("no call may match %v, but call %d does: %v", m, i+1, t.Calls[i])
+		}
 	}
-	if err := m.validate(); err != nil {
-		return err
-	}
-	if i := slices.IndexFunc(t.Calls, m.Matches); i >= 0 {
-		return fmt.Errorf("no call may match %v, but call %d does: %v", m, i+1, t.Calls[i])
-	}
-	if t.hides(m) {
-		return fmt.Errorf("no call may match %v, and one might: the events were too many to hold, so the trace leaves out %v", m, t.Cut)
-	}
-	return nil
+	return t.Known(m)
 }
 
 // InOrder returns an error unless each Match has a call of its own, in that
-// order. Other calls may come between them.
+// order. Other calls may come between them. The error is [ErrUndecided] if what
+// is unknown of the run might meet them all.
 func (t *Trace) InOrder(ms ...Match) error {
-	if t == nil {
-		return errNoTrace
-	}
-	next := 0
+	t = cmp.Or(t, &Trace{})
+	var doubt error
+	next, soonest := 0, 0 // where the next call is looked for: by what is known, and at best
 	for _, m := range ms {
 		if err := m.validate(); err != nil {
 			return err
 		}
-		i := slices.IndexFunc(t.Calls[next:], m.Matches)
-		switch {
-		case i >= 0:
-			next += i + 1
-		case next == 0:
-			return fmt.Errorf("no call matches %v; %s", m, t.listCalls())
-		default:
-			return fmt.Errorf("no call after call %d matches %v; %s", next, m, t.listCalls())
+		if t.lacks(m) == "" {
+			i := slices.IndexFunc(t.Calls[soonest:], m.mightMatch)
+			if i < 0 && soonest == 0 {
+				return fmt.Errorf("no call matches %v; %s", m, t.listCalls())
+			} else if i < 0 {
+				return fmt.Errorf("no call after call %d matches %v; %s", soonest, m, t.listCalls())
+			}
+			soonest += i + 1
 		}
+		doubt = cmp.Or(doubt, t.Known(m))
+		if next >= 0 {
+			if i := slices.IndexFunc(t.Calls[next:], m.Matches); i >= 0 {
+				next += i + 1
+			} else {
+				next = -1
+			}
+		}
+	}
+	if next < 0 {
+		return fmt.Errorf("%w; %s", doubt, t.listCalls())
 	}
 	return nil
 }
 
 func (t *Trace) listCalls() string {
 	const limit = 30
-	if len(t.Calls) == 0 {
+	if len(t.Calls) == 0 && t.lacks(Match{}) != "" {
+		return "no call was seen"
+	} else if len(t.Calls) == 0 {
 		return "the agent made no calls"
 	}
 	var b strings.Builder

@@ -5,8 +5,8 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
-	"github.com/agenteval/agenteval/internal/atif"
 )
 
 func TestTranscript(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
+	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
-	"github.com/agenteval/agenteval/internal/atif"
 )
 
 func parse(t testing.TB, lines ...string) *trace.Trace {
@@ -148,7 +148,7 @@ func TestNoiseAndEncodings(t *testing.T) {
 		_, headless, _ := strings.Cut(stream, "\n")
 		assert.DeepEqual(t, parse(t, headless).Calls, want.Calls)
 
-		want.Malformed = 4
+		want.Malformed, want.Unseen = 4, `an event is torn: "{\"type\":\"result\",\"status\":\"success\",}"`
 		assert.DeepEqual(t, parse(t, "npm warn", "42", `{"type":"result","status":"success",}`, stream+`{"type":"assis`), want)
 	}
 }

@@ -2,27 +2,6 @@ package trace
 
 import "strings"
 
-// separator is what stands between "mcp", the server and the tool in the name
-// that the model sees.
-func separator(agent string) string {
-	if agent == Gemini {
-		return "_"
-	}
-	return "__"
-}
-
-// splitName turns c into an MCP call if its name is that of one. It takes the
-// shortest name that the server could have.
-func (c *Call) splitName(agent string) {
-	sep := separator(agent)
-	if rest, ok := strings.CutPrefix(c.Name, "mcp"+sep); ok {
-		c.Kind = MCP
-		if server, tool, ok := strings.Cut(rest, sep); ok {
-			c.Server, c.Name = server, tool
-		}
-	}
-}
-
 // fullName returns the name of c with the prefix of its MCP server, if it has one.
 func (c Call) fullName(sep string) string {
 	if c.Server == "" {
@@ -36,23 +15,29 @@ func (c Call) fullName(sep string) string {
 // takes for server "go" and tool "ide_search"; ResolveServers("go_ide") settles
 // it. The longest name that fits wins, and a call that none fits is left alone.
 func (t *Trace) ResolveServers(names ...string) {
-	if t.Agent == Codex {
-		return // it gives the two apart
-	}
-	sep := separator(t.Agent)
+	sep := formatOf(t.Agent).separator
 	for i := range t.Calls {
 		c := &t.Calls[i]
-		if c.Server == "" || len(names) == 0 {
-			continue
-		}
-		joined, best := []rune(c.Server+sep+c.Name), 0
-		for _, name := range names {
-			prefix := wireName(name) + sep
-			if n := len(prefix); n > best && n < len(joined) && wireName(string(joined[:n])) == prefix {
-				best, c.Server, c.Name = n, name, string(joined[n:])
+		switch {
+		case c.Kind == Unknown: // each agent joins the two in a way of its own
+			if full := strings.TrimPrefix(strings.TrimPrefix(c.Name, "mcp__"), "mcp_"); !c.resolve(full, "__", names) {
+				c.resolve(full, "_", names)
 			}
+		case c.Server != "" && sep != "":
+			c.resolve(c.Server+sep+c.Name, sep, names)
 		}
 	}
+}
+
+func (c *Call) resolve(full, sep string, servers []string) bool {
+	joined, best := []rune(full), 0
+	for _, name := range servers {
+		prefix := wireName(name) + sep
+		if n := len(prefix); n > best && n < len(joined) && wireName(string(joined[:n])) == prefix {
+			best, c.Kind, c.Server, c.Name = n, MCP, name, string(joined[n:])
+		}
+	}
+	return best > 0
 }
 
 // wireName replaces what a provider does not allow in a tool's name.

@@ -1,13 +1,22 @@
 package trace
 
-import "encoding/json"
+import (
+	"encoding/json"
 
-// The values of Trace.Agent.
-const (
-	Claude = "claude"
-	Codex  = "codex"
-	Gemini = "gemini"
+	"github.com/agenteval/agenteval/evalkit/report"
 )
+
+// The values of Trace.Agent, which but for Gateway name parsers too.
+const (
+	Claude  = "claude"
+	Codex   = "codex"
+	Gemini  = "gemini"
+	Qwen    = "qwen"
+	Gateway = "gateway" // the trace was made from the model's traffic
+)
+
+// None names no parser: what the agent prints is never taken for events.
+const None = "none"
 
 // The values of Trace.Ending.
 const (
@@ -33,11 +42,12 @@ const (
 	Failed = "failed"
 	// Unknown is the status of a call without a result, and of a shell command
 	// that Gemini ran: its stream says "success" whatever the exit status.
+	// It is also the Kind of a call to a tool of which nothing is known.
 	Unknown = "unknown"
 )
 
 // A Trace is what an agent's event stream shows of one run. A field that the
-// stream does not show is zero.
+// stream does not show is zero, and the zero Trace knows nothing of any call.
 type Trace struct {
 	Agent     string
 	Version   string // the CLI's; only Claude shows it
@@ -68,6 +78,12 @@ type Trace struct {
 	Servers map[string]string
 	Tools   []string
 
+	// Unseen says why Calls may lack some, such as a torn event. It is empty otherwise.
+	Unseen string `json:",omitempty"`
+	// Unfinished is set when the stream stops before its final event, so that later
+	// calls may be lost. Clear it if you stopped the agent and read all that it printed.
+	Unfinished bool `json:",omitempty"`
+
 	// Malformed counts the lines that are neither blank nor a JSON object.
 	Malformed int
 	// Cut says what was left out of a stream that was too large to hold.
@@ -92,7 +108,7 @@ type Call struct {
 	// given in its own words, without what the CLI wraps it in.
 	Output    string
 	Finished  bool // a result was seen
-	Truncated bool // the CLI says that it cut Output
+	Truncated bool // Output is not whole
 }
 
 // A Message is text between calls.
@@ -113,16 +129,7 @@ const (
 )
 
 // Usage counts tokens. The four counts are disjoint; Output includes reasoning.
-type Usage struct {
-	Input      int
-	CacheRead  int
-	CacheWrite int
-	Output     int
-}
-
-func (u Usage) plus(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.CacheRead + v.CacheRead, u.CacheWrite + v.CacheWrite, u.Output + v.Output}
-}
+type Usage = report.Usage
 
 // walk visits messages and calls in the order of the stream.
 func (t *Trace) walk(message func(Message), call func(int, Call)) {

@@ -34,7 +34,7 @@ func (t *Trace) Transcript() string {
 		case !c.Finished:
 			entry("<< no result", "", "")
 		case c.Truncated:
-			entry("<< "+c.Status+", cut by the CLI", "", c.Output)
+			entry("<< "+c.Status+", cut", "", c.Output)
 		default:
 			entry("<< "+c.Status, "", c.Output)
 		}
@@ -53,6 +53,9 @@ func (t *Trace) Transcript() string {
 	}
 	if t.Cut != (Cut{}) {
 		fmt.Fprintf(&b, "== left out: %v\n", t.Cut)
+	}
+	if t.Unseen != "" {
+		entry("== calls may be missing: "+t.Unseen, "", "")
 	}
 	if t.Malformed > 0 {
 		fmt.Fprintf(&b, "== malformed lines: %d\n", t.Malformed)

@@ -18,7 +18,6 @@ import (
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/model"
-	"github.com/agenteval/agenteval/internal/strictjson"
 	"github.com/agenteval/agenteval/selftest"
 )
 
@@ -75,13 +74,6 @@ var (
 	patches     = byText(task.RepairPatch)
 	rubrics     = byText(model.ParseRubric)
 	traces      = byText(func(text string) (*trace.Trace, error) { return trace.Parse(strings.NewReader(text)) })
-	strict      = byText(func(text string) (*strictjson.Value, error) {
-		v, problems := strictjson.Parse([]byte(text), strictjson.Limits{})
-		if len(problems) > 0 {
-			return nil, fmt.Errorf("%v", problems[0])
-		}
-		return v, nil
-	})
 )
 
 const (
@@ -124,7 +116,6 @@ var shapes = []struct {
 	{"files.patch", patches, func(n int) string {
 		return rows(n, "diff --git a/k%[1]d b/k%[1]d\ndiff --git a/d%[1]d b/d%[1]d\ndeleted file mode 100644\n")
 	}},
-	{"strict.json", strict, func(n int) string { return "{" + rows(n, `"k%d":[1],`) + `"z":0}` }},
 	{"report.json", reports, func(n int) string {
 		return `{"schemaVersion":1,"cases":[` + rows(n, `{"id":"c%d","outcome":"pass"},`) + `{"id":"z","outcome":"fail"}]}`
 	}},

@@ -40,6 +40,9 @@ func (c CLI) Parse(call trace.Call) (Command, error) {
 	if c.Program == "" {
 		return Command{}, errors.New("set CLI.Program to read shell calls")
 	}
+	if call.Kind == trace.Unknown || call.Kind == trace.Shell && call.Command == "" {
+		return Command{}, fmt.Errorf("%w: its command is not known", trace.ErrUndecided)
+	}
 	if call.Kind != trace.Shell {
 		return Command{}, errors.New("it is not a shell call")
 	}
@@ -55,20 +58,25 @@ func (c CLI) Parse(call trace.Call) (Command, error) {
 }
 
 // Commands returns the command of each call in t. It is an error if the agent
-// used any other tool or program, or made no call, or if calls were left out of t.
+// used any other tool or program, or made no call.
 func (c CLI) Commands(t *trace.Trace) ([]Command, error) {
 	if err := t.Called(trace.Match{}); err != nil {
 		return nil, err
 	}
-	if t.Cut.Calls+t.Cut.Events > 0 {
-		return nil, fmt.Errorf("not every command is known: the events were too many to hold, so the trace leaves out %v", t.Cut)
-	}
+	doubt := t.Known(trace.Match{})
 	commands := make([]Command, len(t.Calls))
 	for i, call := range t.Calls {
 		var err error
-		if commands[i], err = c.Parse(call); err != nil {
-			return nil, fmt.Errorf("call %d, %v: %w", i+1, call, err)
+		if commands[i], err = c.Parse(call); err == nil {
+			continue
 		}
+		if err = fmt.Errorf("call %d, %v: %w", i+1, call, err); !errors.Is(err, trace.ErrUndecided) {
+			return nil, err
+		}
+		doubt = err
+	}
+	if doubt != nil {
+		return nil, doubt
 	}
 	return commands, nil
 }
@@ -105,7 +113,7 @@ func JSON(call trace.Call) (json.RawMessage, error) {
 		output = exitLine.ReplaceAllString(output, "")
 	}
 	if !json.Valid([]byte(output)) {
-		return nil, fmt.Errorf("its output is not one JSON document: %.200q", output)
+		return nil, unlessCut(call, fmt.Errorf("its output is not one JSON document: %.200q", output))
 	}
 	if strings.Contains(strings.ToLower(strings.ReplaceAll(output, `\\`, " ")), `\u001b`) {
 		return nil, fmt.Errorf("its output holds terminal escapes: %.200q", output)

@@ -11,8 +11,10 @@ import (
 
 // The agent must deploy the build that the list gave it, not one it guessed.
 func Example() {
-	const events = `{"type":"item.completed","item":{"id":"0","type":"command_execution","command":"/bin/bash -lc 'ship --json list'","aggregated_output":"[{\"id\":\"b7\"}]","exit_code":0}}
-{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"/bin/bash -lc 'ship deploy --build latest'","exit_code":0}}`
+	const events = `{"type":"thread.started"}
+{"type":"item.completed","item":{"id":"0","type":"command_execution","command":"/bin/bash -lc 'ship --json list'","aggregated_output":"[{\"id\":\"b7\"}]","exit_code":0}}
+{"type":"item.completed","item":{"id":"1","type":"command_execution","command":"/bin/bash -lc 'ship deploy --build latest'","exit_code":0}}
+{"type":"turn.completed"}`
 	t, err := trace.Parse(strings.NewReader(events))
 	if err != nil {
 		log.Fatal(err)

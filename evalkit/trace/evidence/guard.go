@@ -9,8 +9,6 @@ import (
 	"github.com/agenteval/agenteval/evalkit/trace"
 )
 
-var errNoTrace = errors.New("there is no trace, so nothing is known of the agent's calls")
-
 // A Guard proves that a tool worked on the intended project from its first call
 // on. A run that fails it measured something else: treat it as invalid.
 //
@@ -51,8 +49,11 @@ func (g Guard) Check(t *trace.Trace) error {
 	if err := t.Called(g.Calls); err != nil {
 		return fmt.Errorf("first-call guard: %w", err)
 	}
+	if err := t.Known(g.Calls); err != nil && (g.NotFound != "" || knownUpTo(t, g.Calls, g.ran) != nil) {
+		return fmt.Errorf("first-call guard: %w", err)
+	}
 	calls := t.Find(g.Calls)
-	i := slices.IndexFunc(calls, func(c trace.Call) bool { return !failsWith(c, g.Rejections...) })
+	i := slices.IndexFunc(calls, g.ran)
 	if i < 0 {
 		return fmt.Errorf("first-call guard: all %d calls were rejected for their arguments, the last with %.200q",
 			len(calls), calls[len(calls)-1].Output)
@@ -71,9 +72,11 @@ func (g Guard) Check(t *trace.Trace) error {
 	return nil
 }
 
+func (g Guard) ran(c trace.Call) bool { return !failsWith(c, g.Rejections...) }
+
 func (g Guard) first(c trace.Call) error {
 	if !c.Finished {
-		return errors.New("has no result")
+		return fmt.Errorf("has no result: %w", trace.ErrUndecided)
 	}
 	if c.Status == trace.Failed {
 		return fmt.Errorf("failed with %.200q", c.Output)
@@ -93,7 +96,7 @@ func (g Guard) first(c trace.Call) error {
 		named = append(named, dir)
 	}
 	if len(named) == 0 {
-		return fmt.Errorf("names no directory after %q in %.200q", g.Marker, c.Output)
+		return unlessCut(c, fmt.Errorf("names no directory after %q in %.200q", g.Marker, c.Output))
 	}
 	return fmt.Errorf("reached %.200q, not %q", named, g.Dir)
 }

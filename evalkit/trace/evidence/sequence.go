@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -33,13 +34,12 @@ type Proof struct {
 // has the steps that were met.
 func (s Sequence) Check(t *trace.Trace) (Proof, error) {
 	proof := Proof{Values: Values{}}
-	if t == nil {
-		return proof, errNoTrace
-	}
+	t = cmp.Or(t, &trace.Trace{})
 	if err := s.validate(); err != nil {
 		return proof, err
 	}
 	var misses []string // why the calls since the last step were not the next one
+	var doubt error     // set if one of them might have been
 	last := 0
 	for i, call := range t.Calls {
 		n := len(proof.Calls)
@@ -54,17 +54,40 @@ func (s Sequence) Check(t *trace.Trace) (Proof, error) {
 			proof.Calls, proof.Values, misses, last = append(proof.Calls, call), values, nil, i+1
 			continue
 		}
-		miss := fmt.Sprintf("call %d, %v: %v", i+1, call, err)
-		if s.Exact {
-			return proof, fmt.Errorf("%s is not met by %s", s.name(n), miss)
+		miss := fmt.Errorf("call %d, %v: %w", i+1, call, err)
+		if errors.Is(err, trace.ErrUndecided) {
+			doubt = trace.ErrUndecided
 		}
-		misses = append(misses, miss)
+		if s.Exact {
+			return proof, undecidedBy(upTo(t, i+1).Known(trace.Match{}), fmt.Errorf("%s is not met by %w", s.name(n), miss))
+		}
+		misses = append(misses, miss.Error())
 		proof.Values = s.refresh(n, call, proof.Values)
 	}
 	if n := len(proof.Calls); n < len(s.Steps) {
-		return proof, fmt.Errorf("%s %s", s.name(n), explain(last, misses))
+		doubt = cmp.Or(s.Steps[n].known(t), doubt)
+		return proof, undecidedBy(doubt, fmt.Errorf("%s %s", s.name(n), explain(last, misses)))
+	}
+	if s.Exact {
+		return proof, t.Known(trace.Match{})
 	}
 	return proof, nil
+}
+
+// known returns an error if t may lack a call that would meet the step.
+func (s Step) known(t *trace.Trace) error {
+	err := t.Known(trace.Match{Kind: s.Call.Kind, Server: s.Call.Server, Name: s.Call.Name})
+	for _, other := range s.Or {
+		err = cmp.Or(err, other.known(t))
+	}
+	return err
+}
+
+func undecidedBy(doubt, err error) error {
+	if doubt == nil {
+		return err
+	}
+	return fmt.Errorf("%w: %w", doubt, err)
 }
 
 // refresh takes newer values from a call that repeats one of the first n steps.

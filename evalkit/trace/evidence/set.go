@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -54,11 +55,11 @@ func (s Set) ScoreQuery(t *trace.Trace) (Score, error) {
 		return Score{}, err
 	}
 	score := s.score(names)
-	faults := s.faults(score)
-	if len(faults) > 0 && call.Truncated {
-		faults = append(faults, "the CLI cut its output")
+	err = shortfall(fmt.Sprintf("the first successful query, %v,", call), s.faults(score))
+	if len(score.Invented) == 0 {
+		err = unlessCut(call, err)
 	}
-	return score, shortfall(fmt.Sprintf("the first successful query, %v,", call), faults)
+	return score, err
 }
 
 // ScoreAnswer holds the final answer to the same bar, and lets it list no
@@ -74,12 +75,19 @@ func (s Set) ScoreAnswer(t *trace.Trace) (Score, error) {
 	score := s.score(s.marked(t.Answer))
 	if !score.HasOracle {
 		var returned []string
+		doubt := t.Known(s.Query)
 		for _, call := range t.Find(s.Query) {
 			if answered(call) {
 				returned = append(returned, s.output(call)...)
 			}
+			if call.Truncated || !call.Finished {
+				doubt = trace.ErrUndecided
+			}
 		}
 		score.Invented = without(score.Names, returned)
+		if len(score.Invented) > 0 && len(s.faults(score)) == 1 && len(score.Excluded) == 0 && doubt != nil {
+			return score, fmt.Errorf("%w: no query is known to have returned %s", doubt, some(score.Invented))
+		}
 	}
 	faults := s.faults(score)
 	if len(score.Excluded) > 0 {
@@ -97,13 +105,16 @@ func (s Set) query(t *trace.Trace) (trace.Call, []string, error) {
 	if len(s.Markers) == 0 && s.Extract == nil {
 		return trace.Call{}, nil, errors.New("set Markers or Extract to read names from a result")
 	}
-	if err := t.Called(s.Query); err != nil {
+	if err := cmp.Or(t.Called(s.Query), knownUpTo(cmp.Or(t, &trace.Trace{}), s.Query, answered)); err != nil {
 		return trace.Call{}, nil, fmt.Errorf("no query to score: %w", err)
 	}
 	calls := t.Find(s.Query)
 	i := slices.IndexFunc(calls, answered)
 	if i < 0 {
 		last := calls[len(calls)-1]
+		if !last.Finished {
+			return trace.Call{}, nil, fmt.Errorf("%w: no query succeeded, and %v has no result", trace.ErrUndecided, last)
+		}
 		return trace.Call{}, nil, fmt.Errorf("no query succeeded; the last, %v, gave %.200q", last, last.Output)
 	}
 	return calls[i], s.output(calls[i]), nil

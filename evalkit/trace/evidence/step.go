@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -48,8 +49,7 @@ func (s Step) validate(cli CLI) error {
 	if len(s.Argv) > 0 && s.Argv[0] != cli.Program {
 		return fmt.Errorf("its Argv starts with %q, but the sequence's CLI.Program is %q", s.Argv[0], cli.Program)
 	}
-	// An empty trace has no call, so this can only fail for a misspelt match.
-	if err := new(trace.Trace).NeverCalled(s.Call); err != nil {
+	if err := new(trace.Trace).Known(s.Call); !errors.Is(err, trace.ErrUndecided) { // a misspelt match
 		return err
 	}
 	for _, other := range s.Or {
@@ -91,6 +91,9 @@ func (s Step) request(cli CLI, call trace.Call, values Values) error {
 		if m.Args[path], err = values.expand(text); err != nil {
 			return err
 		}
+	}
+	if err := (&trace.Trace{Calls: []trace.Call{call}}).Known(m); err != nil {
+		return err
 	}
 	if !m.Matches(call) {
 		return fmt.Errorf("it does not match %v", m)
@@ -135,8 +138,9 @@ func (s Step) command(want, got Command, values Values) error {
 
 // result checks what came back, and adds what it takes to values.
 func (s Step) result(call trace.Call, values Values) error {
-	if err := s.status(call); err != nil {
-		return err
+	doubt := s.status(call)
+	if doubt != nil && (!call.Finished || call.Status != trace.Unknown) {
+		return doubt
 	}
 	for _, text := range s.Output {
 		text, err := values.expand(text)
@@ -144,13 +148,13 @@ func (s Step) result(call trace.Call, values Values) error {
 			return err
 		}
 		if !strings.Contains(call.Output, text) {
-			return fmt.Errorf("its output lacks %q: %.200q", text, call.Output)
+			return unlessCut(call, fmt.Errorf("its output lacks %q: %.200q", text, call.Output))
 		}
 	}
 	if s.Pattern != nil {
 		groups := s.Pattern.FindStringSubmatch(call.Output)
 		if groups == nil {
-			return fmt.Errorf("its output does not match %#q: %.200q", s.Pattern, call.Output)
+			return unlessCut(call, fmt.Errorf("its output does not match %#q: %.200q", s.Pattern, call.Output))
 		}
 		for i, name := range s.Pattern.SubexpNames() {
 			if name != "" {
@@ -162,25 +166,22 @@ func (s Step) result(call trace.Call, values Values) error {
 		return err
 	}
 	if s.Check != nil {
-		return s.Check(call, values)
+		return cmp.Or(s.Check(call, values), doubt)
 	}
-	return nil
+	return doubt
 }
 
 func (s Step) status(call trace.Call) error {
-	want := s.Call.Status
-	if want == "" {
-		want = trace.OK
-	}
+	want := cmp.Or(s.Call.Status, trace.OK)
 	switch {
 	case call.Status == want:
 		return nil
 	case !call.Finished:
-		return errors.New("it has no result")
+		return fmt.Errorf("%w: it has no result", trace.ErrUndecided)
 	case s.AnyStatus:
 		return nil
 	case call.Status == trace.Unknown:
-		return errors.New("the stream does not show whether it succeeded; set AnyStatus and check its output")
+		return fmt.Errorf("%w: the stream does not show whether it succeeded; set AnyStatus and check its output", trace.ErrUndecided)
 	}
 	return fmt.Errorf("its status is %s, not %s: %.200q", call.Status, want, call.Output)
 }

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/agenteval/agenteval/internal/strictjson"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 const fence = "```"

@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/agenteval/agenteval/internal/strictjson"
 	"github.com/agenteval/agenteval/replay/artifact/filestore"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 const (

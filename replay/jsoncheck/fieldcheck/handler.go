@@ -11,8 +11,8 @@ import (
 	"log/slog"
 	"net/http"
 
-	"github.com/agenteval/agenteval/internal/strictjson"
 	"github.com/agenteval/agenteval/replay/artifact/filestore"
+	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
 const (

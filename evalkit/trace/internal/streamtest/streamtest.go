@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/agenteval/agenteval/internal/atif"
+	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 )
 
 // A Call is a shell call if it has a Command, and else a call to server "ide".

@@ -9,7 +9,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
-	"github.com/agenteval/agenteval/internal/atif"
+	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
-	"github.com/agenteval/agenteval/internal/atif"
+	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 )
 
 const document = `{"schema_version":"ATIF-v1.8","agent":{"name":"a","version":"1"},"steps":[

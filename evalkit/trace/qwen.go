@@ -1,0 +1,19 @@
+package trace
+
+// Qwen Code prints Claude Code's events about tools that are much like Gemini's.
+var qwen = format{
+	name: Qwen,
+	detect: func(e value) bool {
+		return e.Get("type").Is("system") && (e.Get("qwen_code_version").Exists() || e.Get("subtype").Is("session_start"))
+	},
+	start:       func(b *builder) decoder { return &claudeDecoder{builder: b, messages: map[string]Usage{}} },
+	separator:   "__",
+	hidesStatus: true,
+	tools: map[string][]string{
+		Shell:    {"run_shell_command"},
+		Read:     {"read_file", "read_many_files"},
+		Edit:     {"edit", "write_file"},
+		Subagent: {"task", "agent"},
+		Other:    {"glob", "grep_search", "list_directory", "save_memory", "skill", "todo_write", "web_fetch", "web_search"},
+	},
+}
