@@ -130,7 +130,7 @@ func (e *execution) keep(trial *Trial, s *slot, inputs map[string]string, row *r
 	hideRow(e.rules(), row)
 	e.record(entry{Case: caseHash(&e.plan.Cases[s.Case]), Inputs: inputs, Trial: row})
 	e.update(func(r *report.Report) { r.Cases[s.index] = *row })
-	e.announce(trial.t, row, trial)
+	e.announce(trial, s, row)
 }
 
 // abandonAfter is how long a trial may go on once its time is up.
@@ -180,7 +180,8 @@ func (t *Trial) guard(f func() error) (err error) {
 }
 
 // announce tells go test how the trial ended.
-func (e *execution) announce(t *testing.T, row *report.Trial, trial *Trial) {
+func (e *execution) announce(trial *Trial, s *slot, row *report.Trial) {
+	t := trial.t
 	t.Attr("outcome", string(row.Outcome))
 	if len(row.Scores) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(row.Scores)) {
@@ -195,7 +196,7 @@ func (e *execution) announce(t *testing.T, row *report.Trial, trial *Trial) {
 		evidence = filepath.Join(e.dir, trial.folder())
 	}
 	reason := excerpt(strings.TrimSpace(cmp.Or(row.Reason, "no reason was given")), 8<<10)
-	fmt.Fprintf(t.Output(), "%s: %s\nevidence: %s\nrerun: %s\n", row.Outcome, printable(reason), evidence, e.rerunCommand(t.Name()))
+	fmt.Fprintf(t.Output(), "%s: %s\nevidence: %s\nrerun: %s\n", row.Outcome, printable(reason), evidence, e.rerunCommand(t, s))
 	if row.Outcome == report.Fail && !e.plan.Measure && len(e.gates) == 0 || row.Outcome != report.Fail && e.plan.Allow == 0 {
 		t.Fail()
 	}

@@ -33,7 +33,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 	}
 	defer redact.Rules(plan.Redact).Begin()()
 	e := &execution{run: r, plan: plan, settings: settings, testName: t.Name(), began: time.Now()}
-	e.slots, e.total = selectTrials(&plan, e.settings, t.Name())
+	e.slots, e.total = selectTrials(&plan, e.settings, t)
 	if len(e.slots) == 0 && e.settings.Shards == 0 {
 		return &report.Report{SuiteID: plan.ID, Status: report.Partial}
 	}
@@ -102,7 +102,7 @@ func (e *execution) describe() error {
 		SuiteID:          p.ID,
 		SuiteSHA256:      suiteHash(p),
 		ExecutionMode:    cmp.Or(p.ExecutionMode, "in_process"),
-		Sandbox:          cmp.Or(p.Sandbox, "none"),
+		Sandbox:          "none",
 		MockedBoundaries: append([]string{}, p.MockedBoundaries...),
 		Environment:      map[string]string{},
 		RevisionLabel:    revision.label,

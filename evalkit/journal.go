@@ -69,7 +69,7 @@ func (e *execution) learn(f facts) {
 type journal struct {
 	mu   sync.Mutex
 	file *os.File // nil once closed
-	line []byte
+	line bytes.Buffer
 }
 
 func createJournal(dir string, h header) (*journal, error) {
@@ -87,18 +87,11 @@ func (j *journal) append(e entry) (err error) {
 	if j.file == nil {
 		return nil
 	}
-	if e.Trial != nil && e.Inputs == nil { // the line of an offline case, which must be cheap
-		j.line = append(append(append(j.line[:0], `{"case":"`...), e.Case...), `","trial":`...)
-		j.line, err = e.Trial.AppendJSON(j.line)
-		j.line = append(j.line, '}')
-	} else {
-		j.line, err = json.Marshal(e)
-	}
-	if err != nil {
+	j.line.Reset()
+	if err := json.NewEncoder(&j.line).Encode(&e); err != nil {
 		return fmt.Errorf("cannot encode a journal line: %w", err)
 	}
-	j.line = append(j.line, '\n')
-	_, err = j.file.Write(j.line)
+	_, err = j.file.Write(j.line.Bytes())
 	// Only what was slow to get is worth a flush, which a power cut would need.
 	if err == nil && (e.Trial != nil && e.Trial.Seconds >= 1 && e.Trial.ReusedFrom == "" || e.Attempt != nil && e.Attempt.Took >= time.Second && e.Attempt.Run == runID()) {
 		err = j.file.Sync()

@@ -40,7 +40,6 @@ type Provenance struct {
 	// The default is the package under test.
 	Packages         []string
 	ExecutionMode    string // the default is "in_process"
-	Sandbox          string // the default is "none"
 	MockedBoundaries []string
 	// Environment names what else the results depend on, such as a model or the
 	// text of a prompt file. A change to it stops earlier results from being reused.
@@ -64,8 +63,8 @@ type Plan struct {
 	// Before is called once with the trials that are about to run, and not at
 	// all if there are none. Its error ends the suite.
 	Before func(ctx context.Context, selected []Cell) error
-	// FindSandbox replaces Provenance.Sandbox where finding that out costs
-	// something, as fixtures.Backend does. It is called after Before.
+	// FindSandbox names the kind of sandbox for the report, as fixtures.Backend
+	// does. It is called after Before. Without it the sandbox is "none".
 	FindSandbox func(ctx context.Context) (string, error)
 	// Inputs names what a trial's result depends on beside its case and the test
 	// binary, such as "model" or "image". A resumed run reuses a result only if
@@ -82,8 +81,7 @@ type Plan struct {
 	// Detail is redacted and cut.
 	Judge func(ctx context.Context, t *Trial, result *report.Result) error
 	// After may add files to the suite's folder, and warnings to the report,
-	// before that is written. It may also set the report's Sandbox, if only the
-	// run could tell. It is called for an interrupted suite too.
+	// before that is written. It is called for an interrupted suite too.
 	After func(dir string, r *report.Report) error
 }
 
@@ -94,6 +92,8 @@ type Row struct {
 	// from being reused; only Expected is shown in the report.
 	Input, Expected        json.RawMessage
 	Task, Source, Boundary string
+
+	unencoded string // a fingerprint of the values, if their JSON does not hold all of them
 }
 
 // A Cell is a trial's place in the table.

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/agenteval/agenteval/internal/cache"
 )
 
 type revision struct {
@@ -48,14 +49,7 @@ var binaryHash = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
+	return cache.HashFile(path)
 })
 
 // appendField prefixes the length, so that no two lists of fields read alike.
@@ -71,14 +65,14 @@ func suiteHash(p *Plan) string {
 		var fields []byte
 		for _, row := range p.Cases {
 			fields = appendField(appendField(appendField(fields[:0], row.ID), row.Input), row.Expected)
-			hash.Write(fields)
+			hash.Write(append(fields, row.unencoded...))
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func caseHash(row *Row) string {
-	sum := sha256.Sum256(appendField(appendField(make([]byte, 0, 256), row.Input), row.Expected))
+	sum := sha256.Sum256(append(appendField(appendField(make([]byte, 0, 256), row.Input), row.Expected), row.unencoded...))
 	return hex.EncodeToString(sum[:12])
 }
 

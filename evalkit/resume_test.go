@@ -128,6 +128,41 @@ func TestResumeNamesWhatChanged(t *testing.T) {
 	expect(t, testenv.Child(t, from), 1, "has format 2, and this version of agenteval reads up to 1")
 }
 
+func TestResumeNoticesWhatJSONLeavesOut(t *testing.T) {
+	if testenv.InChild() {
+		type private struct {
+			text string
+			next *private
+			by   map[string]any
+		}
+		type skipped struct {
+			Text string `json:"-"`
+		}
+		text := param("TEXT")
+		ring := &private{text: text}
+		ring.next = ring
+		number := map[string]any{"a": 1, "b": 1.0}[text]
+		cases := []evalkit.Case[any, any]{{ID: "want", Want: private{text: text}}}
+		for i, input := range []any{
+			private{text: text}, &private{next: &private{text: text}}, []any{ring}, skipped{text}, errors.New(text), number,
+			private{by: map[string]any{"x": 1, "y": []byte(text), "z": t, "f": strings.ToUpper, "c": t.Context()}},
+			string([]byte{text[0] + 0x80}), strings.NewReader(text),
+		} {
+			cases = append(cases, evalkit.Case[any, any]{ID: strconv.Itoa(i), Input: input})
+		}
+		evalkit.Run(t, evalkit.Suite[any, any]{
+			ID: "s", Cases: cases, Checks: []evalkit.Check[any]{func(context.Context, any, any) error { return nil }},
+			Subject: func(ctx context.Context, _ any) (any, error) { called(ctx); return nil, nil },
+		})
+		return
+	}
+	first := testenv.Child(t, set("TEXT", "a"))
+	assert.Equal(t, calls(resume(t, first, set("TEXT", "a"))), 0)
+	changed := resume(t, first, set("TEXT", "b"))
+	expect(t, changed, 0, "not reused: 10; changed: case\n")
+	assert.Assert(t, changed.Report(t, "s").SuiteSHA256 != first.Report(t, "s").SuiteSHA256)
+}
+
 func TestBudget(t *testing.T) {
 	if testenv.InChild() {
 		evalkit.Execute(t, paid())

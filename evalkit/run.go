@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agenteval/agenteval/evalkit/internal/runfile"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/plain"
 )
@@ -164,7 +165,7 @@ func (r *run) seal() error {
 	if r.dir == "" {
 		return nil
 	}
-	if err := report.Seal(r.dir); err != nil {
+	if err := runfile.Seal(r.dir); err != nil {
 		return unwritable(err)
 	}
 	return nil

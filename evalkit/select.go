@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
+	"testing"
 
 	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -20,7 +22,7 @@ type slot struct {
 
 // selectTrials returns, in running order, the trials that the shard and -run
 // leave, and how many the whole table has.
-func selectTrials(p *Plan, settings Settings, testName string) (slots []slot, total int) {
+func selectTrials(p *Plan, settings Settings, t *testing.T) (slots []slot, total int) {
 	variants := p.Variants
 	if len(variants) == 0 {
 		variants = []report.Variant{{}}
@@ -29,7 +31,7 @@ func selectTrials(p *Plan, settings Settings, testName string) (slots []slot, to
 	total = len(p.Cases) * len(variants) * repeats
 	filter := subtest.FromFlags()
 	mine := shard(p.Cases, settings.Shard, settings.Shards)
-	caseNames, variantNames := make(names, len(p.Cases)), names{}
+	caseNames, variantNames := nameCases(t, p.Cases), names{}
 	suffixes := make([]string, len(variants))
 	for i, v := range variants {
 		for _, level := range []string{v.Agent, v.Arm} {
@@ -41,18 +43,17 @@ func selectTrials(p *Plan, settings Settings, testName string) (slots []slot, to
 	}
 	slots = make([]slot, 0, len(p.Cases))
 	for i, row := range p.Cases {
-		caseName := caseNames.unique(subtest.Element(row.ID))
 		if !mine[i] {
 			continue
 		}
 		first := len(slots)
 		for v, variant := range variants {
 			for repeat := 1; repeat <= repeats; repeat++ {
-				name := caseName + suffixes[v]
+				name := caseNames[i] + suffixes[v]
 				if repeats > 1 {
 					name += "/r" + strconv.Itoa(repeat)
 				}
-				if filter.Selects(testName + "/" + name) {
+				if filter.Selects(t.Name() + "/" + name) {
 					slots = append(slots, slot{Cell{Case: i, Variant: variant, Repeat: repeat}, name, len(slots)})
 				}
 			}
@@ -64,14 +65,40 @@ func selectTrials(p *Plan, settings Settings, testName string) (slots []slot, to
 	return slots, total
 }
 
+// taken holds the names that each running test has given to its cases.
+var taken = struct {
+	sync.Mutex
+	by map[*testing.T]names
+}{by: map[*testing.T]names{}}
+
+// nameCases keeps apart the cases of all suites of t, selected or not. Package
+// testing would number only those that run, and a rerun would miss its trial.
+func nameCases(t *testing.T, cases []Row) []string {
+	taken.Lock()
+	defer taken.Unlock()
+	if taken.by[t] == nil {
+		taken.by[t] = make(names, len(cases))
+		t.Cleanup(func() {
+			taken.Lock()
+			defer taken.Unlock()
+			delete(taken.by, t)
+		})
+	}
+	all := make([]string, len(cases))
+	for i, row := range cases {
+		all[i] = taken.by[t].unique(subtest.Element(row.ID))
+	}
+	return all
+}
+
 // names keeps apart IDs that read the same as a test's name, like "a b" and "a_b".
 type names map[string]bool
 
-func (taken names) unique(name string) string {
-	for taken[name] {
+func (n names) unique(name string) string {
+	for n[name] {
 		name += "~"
 	}
-	taken[name] = true
+	n[name] = true
 	return name
 }
 

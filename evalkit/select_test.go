@@ -44,6 +44,30 @@ func TestRerunCommandSelectsOneTrial(t *testing.T) {
 	}
 }
 
+func TestRerunCommandAmongSuitesThatShareIDs(t *testing.T) {
+	if testenv.InChild() {
+		wrong := func(context.Context, string) (string, error) { return "", nil }
+		t.Run("own", func(*testing.T) {})
+		evalkit.Run(t, suite{ID: "s0", Cases: named("a"), Subject: wrong})
+		evalkit.Run(t, suite{ID: "s1", Cases: named("a"), Subject: wrong})
+		evalkit.Run(t, suite{ID: "s2", Cases: named("a"), Variants: []evalkit.Variant[string, string]{{Name: "new", Subject: wrong}}})
+		evalkit.Run(t, suite{ID: "s3", Cases: named("a~"), Subject: wrong})
+		evalkit.Run(t, suite{ID: "s4", Cases: named("own"), Subject: wrong})
+		return
+	}
+	t.Parallel()
+	commands := regexp.MustCompile(`rerun: (.*)`).FindAllStringSubmatch(testenv.Child(t).Output, -1)
+	assert.Equal(t, len(commands), 5)
+	for i, command := range commands {
+		words, err := shell.Fields(command[1], nil)
+		assert.NilError(t, err)
+		r := testenv.Child(t, "-test.run="+words[slices.Index(words, "-run")+1])
+		assert.Equal(t, strings.Count(r.Output, "rerun: "), 1, r.Output)
+		expect(t, r, 1, command[0])
+		assert.Equal(t, outcomes(r.Report(t, fmt.Sprint("s", i))), "fail")
+	}
+}
+
 // A fourth kind of suite sees only the trials that are selected.
 func TestPlan(t *testing.T) {
 	if testenv.InChild() {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -60,7 +59,11 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 		plan.Variants = append(plan.Variants, report.Variant{Arm: v.Name})
 	}
 	for i, c := range s.Cases {
-		plan.Cases[i] = Row{ID: c.ID, Input: encode(c.Input), Expected: encode(c.Want), Task: c.Task, Source: c.Source, Boundary: c.Boundary}
+		row := Row{ID: c.ID, Input: encode(c.Input), Expected: encode(c.Want), Task: c.Task, Source: c.Source, Boundary: c.Boundary}
+		if !decodesTo(row.Input, c.Input) || !decodesTo(row.Expected, c.Want) {
+			row.unencoded = fingerprint(c.Input) + fingerprint(c.Want)
+		}
+		plan.Cases[i] = row
 	}
 	equal := []Check[Out]{Equal[Out]()}
 	plan.Run = func(ctx context.Context, trial *Trial) (report.Result, error) {
@@ -94,11 +97,6 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 	return Execute(t, plan)
 }
 
-func decodesTo[T any](data []byte, value T) bool {
-	var decoded T
-	return contain("UnmarshalJSON", func() error { return json.Unmarshal(data, &decoded) }) == nil && reflect.DeepEqual(decoded, value)
-}
-
 // applyChecks runs them all, so that every score is recorded.
 func applyChecks[Out any](ctx context.Context, checks []Check[Out], got, want Out) error {
 	var problems []error
@@ -112,13 +110,4 @@ func applyChecks[Out any](ctx context.Context, checks []Check[Out], got, want Ou
 		}
 	}
 	return Mark(gravest, errors.Join(problems...))
-}
-
-// encode describes what JSON cannot hold, such as NaN, as a string.
-func encode[T any](value T) json.RawMessage {
-	data, err := json.Marshal(value)
-	if err != nil {
-		data, _ = json.Marshal(fmt.Sprintf("%+v", value))
-	}
-	return data
 }

@@ -1,9 +1,9 @@
 package evalkit
 
 import (
-	"fmt"
 	"os"
 	"strings"
+	"testing"
 
 	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/internal/plain"
@@ -14,16 +14,22 @@ import (
 func printable(text string) string { return plain.Terminal(redact.String(text)) }
 
 // excerpt takes text that is redacted already, since half a secret matches nothing.
-// It leaves room for its own note, so that an excerpt is never cut again.
+// It leaves room for the mark, so that an excerpt is never cut again.
 func excerpt(text string, limit int) string {
 	if len(text) <= limit+64 {
 		return text
 	}
-	return fmt.Sprintf("%s\n[%d more bytes]", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
+	return plain.Cut(text, limit, 0)
 }
 
-// rerunCommand returns the command that runs exactly the named subtest.
-func (e *execution) rerunCommand(name string) string {
+// rerunCommand returns the command that runs exactly the slot's subtest t.
+func (e *execution) rerunCommand(t *testing.T, s *slot) string {
+	name := e.testName + "/" + s.name
+	pattern := subtest.Pattern(name)
+	// Package testing numbers it if one of the test's own subtests has that name.
+	if number := strings.TrimPrefix(t.Name(), name); number != "" {
+		pattern = strings.TrimSuffix(pattern, "$") + "(" + number + ")?$"
+	}
 	var words []string
 	for _, setting := range []string{"EVALKIT_SUITE", "EVALKIT_TASK_ENV", "EVALKIT_MODEL", "EVALKIT_SANDBOX", "EVALKIT_REPEAT", "EVALKIT_BUDGET_USD"} {
 		if value := os.Getenv(setting); value != "" {
@@ -41,5 +47,5 @@ func (e *execution) rerunCommand(name string) string {
 	if e.settings.Live() {
 		words = append(words, "-timeout", "0")
 	}
-	return strings.Join(append(words, "-run", plain.ShellWord(subtest.Pattern(name)), plain.ShellWord(path)), " ")
+	return strings.Join(append(words, "-run", plain.ShellWord(pattern), plain.ShellWord(path)), " ")
 }

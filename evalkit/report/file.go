@@ -3,7 +3,6 @@ package report
 import (
 	"bufio"
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agenteval/agenteval/evalkit/internal/runfile"
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
@@ -22,34 +22,13 @@ func (r *Report) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
-	if err := writeFile(filepath.Join(dir, jsonFile), r.writeJSON); err != nil {
+	if err := runfile.Write(filepath.Join(dir, jsonFile), r.writeJSON); err != nil {
 		return err
 	}
-	if err := writeFile(filepath.Join(dir, "report.md"), r.writeMarkdown); err != nil {
+	if err := runfile.Write(filepath.Join(dir, "report.md"), r.writeMarkdown); err != nil {
 		return err
 	}
-	return writeFile(filepath.Join(dir, "report.html"), r.writeHTML)
-}
-
-// writeFile renames a finished file into place. A bufio.Writer keeps its first
-// error for Flush, so write need not check each call.
-func writeFile(path string, write func(*bufio.Writer) error) error {
-	f, err := os.OpenFile(path+"."+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	w := bufio.NewWriterSize(f, 64<<10)
-	if err = write(w); err == nil {
-		err = w.Flush()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		os.Remove(f.Name())
-		return fmt.Errorf("cannot write %s: %w", path, err)
-	}
-	return nil
+	return runfile.Write(filepath.Join(dir, "report.html"), r.writeHTML)
 }
 
 // writeJSON indents the header and puts each trial on a line of its own.
@@ -70,20 +49,37 @@ func (r *Report) writeJSON(w *bufio.Writer) error {
 		return err
 	}
 	fmt.Fprintf(w, "%s", bytes.TrimSuffix(data, []byte("]\n}"))) // Cases is the last field
-	var row []byte
-	separator := "\n    "
-	for i := range r.Cases {
-		if row, err = r.Cases[i].AppendJSON(append(row[:0], separator...)); err != nil {
-			return err
-		}
-		if _, err := w.Write(row); err != nil {
-			return err
-		}
-		separator = ",\n    "
+	if err := r.writeRows(w, "\n    ", func(t *Trial) any { return t }); err != nil {
+		return err
 	}
 	fmt.Fprint(w, "\n  ]\n}\n")
 	return nil
 }
+
+// writeRows writes the members of a JSON array, one for each trial. They are
+// safe in a script element.
+func (r *Report) writeRows(w *bufio.Writer, indent string, row func(*Trial) any) error {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	for i := range r.Cases {
+		if line.Reset(); i > 0 {
+			line.WriteByte(',')
+		}
+		line.WriteString(indent)
+		if err := encoder.Encode(row(&r.Cases[i])); err != nil {
+			return fmt.Errorf("case %q: %w", r.Cases[i].ID, err)
+		}
+		if _, err := w.Write(bytes.TrimSuffix(line.Bytes(), []byte("\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Verify checks a run's folder against its SHA256SUMS. The error names the first
+// hundred files that have changed, are missing or are not listed. The sums are not
+// signed: whoever can write to the folder can also seal it again.
+func Verify(runDir string) error { return runfile.Verify(runDir) }
 
 // Load reads a report from its report.json, from its suite's folder, or from
 // the folder of a run that has one suite. It checks no hashes; [Verify] does.

@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"gotest.tools/v3/assert"
+
+	"github.com/agenteval/agenteval/evalkit/internal/runfile"
 )
 
 func TestWriteThenLoad(t *testing.T) {
@@ -68,7 +70,7 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	dir := written(t, r)
 	before := read(t, dir, "report.json")
 
-	assert.ErrorIs(t, writeFile(filepath.Join(dir, "report.json"), func(w *bufio.Writer) error {
+	assert.ErrorIs(t, runfile.Write(filepath.Join(dir, "report.json"), func(w *bufio.Writer) error {
 		w.Reset(fullDisk{})
 		return r.writeJSON(w)
 	}), syscall.ENOSPC)
@@ -91,7 +93,6 @@ func BenchmarkSummarizeAndWrite(b *testing.B) {
 			for b.Loop() {
 				r.Summarize("")
 				assert.NilError(b, r.Write(dir))
-				assert.NilError(b, Seal(dir))
 			}
 		})
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -118,49 +119,26 @@ func (r *Report) page() (page, map[Variant]int) {
 // writePageRows writes [id, variant, repeat, outcome, expected, actual, {rest}]
 // for each trial. Actual is 0 where it equals expected.
 func (r *Report) writePageRows(w *bufio.Writer, columns map[Variant]int) error {
-	var e encoder
-	open := "["
-	for i := range r.Cases {
-		t := &r.Cases[i]
-		e.b = e.b[:0]
-		e.string(open, t.ID)
-		e.int(",", columns[t.Variant])
-		e.int(",", t.Repeat)
-		e.string(",", string(t.Outcome))
-		e.quoted(",", t.Expected)
-		if bytes.Equal(t.Actual, t.Expected) {
-			e.text(",0")
-		} else {
-			e.quoted(",", t.Actual)
-		}
-		e.string(`,{"reason":`, t.Reason)
-		e.grading(t)
-		e.circumstances(t)
-		e.text("}]")
-		if e.err != nil {
-			return fmt.Errorf("case %q: %w", t.ID, e.err)
-		}
-		if _, err := w.Write(e.b); err != nil {
-			return err
-		}
-		open = ",\n["
+	type rest struct {
+		Reason     string             `json:"reason"`
+		Scores     map[string]float64 `json:"scores,omitempty"`
+		Detail     *Detail            `json:"detail,omitempty"`
+		Task       string             `json:"task,omitempty"`
+		Source     string             `json:"source,omitempty"`
+		Boundary   string             `json:"boundary,omitempty"`
+		Usage      *Usage             `json:"usage,omitempty"`
+		Seconds    float64            `json:"seconds"`
+		Evidence   []string           `json:"evidence,omitempty"`
+		ReusedFrom string             `json:"reusedFrom,omitempty"`
 	}
-	return nil
-}
-
-// quoted appends JSON text as a string, because a browser that parsed it would
-// round large numbers. Write has already found the text to be valid.
-func (e *encoder) quoted(prefix string, raw json.RawMessage) {
-	if !isCompact(raw) {
-		e.marshal(prefix, string(raw))
-		return
-	}
-	e.b = append(append(e.b, prefix...), '"')
-	for _, c := range raw {
-		if c == '"' {
-			e.b = append(e.b, '\\')
+	return r.writeRows(w, "\n", func(t *Trial) any {
+		// The values are text, because a browser that parsed them would round large numbers.
+		var actual any = 0
+		if !bytes.Equal(t.Actual, t.Expected) {
+			actual = string(t.Actual)
 		}
-		e.b = append(e.b, c)
-	}
-	e.b = append(e.b, '"')
+		return []any{t.ID, columns[t.Variant], t.Repeat, t.Outcome, string(t.Expected), actual, &rest{
+			t.Reason, t.Scores, t.Detail, t.Task, t.Source, t.Boundary, t.Usage, t.Seconds, t.Evidence, cmp.Or(t.ReusedFrom, t.AttemptFrom),
+		}}
+	})
 }

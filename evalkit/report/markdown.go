@@ -12,7 +12,7 @@ import (
 // These keep report.md within what a pull request's comment can hold.
 const (
 	maxRows   = 50
-	maxReason = 300 // runes
+	maxReason = 300 // bytes
 )
 
 func (r *Report) writeMarkdown(w *bufio.Writer) error {
@@ -62,21 +62,11 @@ func (r *Report) problems() (g grid, more int) {
 			case len(g) > maxRows:
 				more++
 			default:
-				g = append(g, []string{shorten(t.ID), t.label(), strconv.Itoa(t.Repeat), string(t.Outcome), shorten(t.Reason)})
+				g = append(g, []string{plain.Cut(t.ID, maxReason, 0), t.label(), strconv.Itoa(t.Repeat), string(t.Outcome), plain.Cut(t.Reason, maxReason, 0)})
 			}
 		}
 	}
 	return g, more
-}
-
-func shorten(s string) string {
-	n := 0
-	for i := range s {
-		if n++; n > maxReason {
-			return s[:i] + "…"
-		}
-	}
-	return s
 }
 
 func (g grid) writeMarkdown(w *bufio.Writer) {

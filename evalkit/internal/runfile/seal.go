@@ -1,11 +1,12 @@
-package report
+// Package runfile writes the files of a run's folder, and seals them.
+package runfile
 
 import (
 	"bufio"
+	"crypto/rand"
 	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/cache"
 )
 
 const sumsFile = "SHA256SUMS"
@@ -24,6 +26,27 @@ var (
 	unescapeName = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
 )
 
+// Write renames a finished file into place. A bufio.Writer keeps its first
+// error for Flush, so write need not check each call.
+func Write(path string, write func(*bufio.Writer) error) error {
+	f, err := os.OpenFile(path+"."+rand.Text()+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	w := bufio.NewWriterSize(f, 64<<10)
+	if err = write(w); err == nil {
+		err = w.Flush()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		os.Remove(f.Name())
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
 // Seal writes SHA256SUMS in a run's folder, over every file below it, in the
 // format that `sha256sum -c` checks.
 func Seal(runDir string) error {
@@ -31,7 +54,7 @@ func Seal(runDir string) error {
 	if err != nil {
 		return fmt.Errorf("cannot seal %s: %w", runDir, err)
 	}
-	return writeFile(filepath.Join(runDir, sumsFile), func(w *bufio.Writer) error {
+	return Write(filepath.Join(runDir, sumsFile), func(w *bufio.Writer) error {
 		for _, name := range slices.Sorted(maps.Keys(sums)) {
 			escaped := escapeName.Replace(name)
 			if escaped != name {
@@ -43,9 +66,7 @@ func Seal(runDir string) error {
 	})
 }
 
-// Verify checks a run's folder against its SHA256SUMS. The error names the first
-// hundred files that have changed, are missing or are not listed. The sums are not
-// signed: whoever can write to the folder can also seal it again.
+// Verify checks a run's folder against its SHA256SUMS.
 func Verify(runDir string) error {
 	data, err := bounded.Stored.ReadFile(filepath.Join(runDir, sumsFile))
 	if err != nil {
@@ -104,20 +125,7 @@ func hashFiles(dir string) (map[string]string, error) {
 		if err != nil || name == sumsFile {
 			return err
 		}
-		sums[filepath.ToSlash(name)], err = hashFile(path)
+		sums[filepath.ToSlash(name)], err = cache.HashFile(path)
 		return err
 	})
-}
-
-func hashFile(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	h := sha256.New()
-	if _, err := io.Copy(h, f); err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(h.Sum(nil)), nil
 }

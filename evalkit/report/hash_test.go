@@ -10,7 +10,7 @@ import (
 	"gotest.tools/v3/assert"
 )
 
-// fill sets fields by reflection, so that a new one cannot be left out of AppendJSON.
+// fill sets fields by reflection, to values that are awkward in JSON.
 func fill(rng *rand.Rand, v reflect.Value) {
 	pick := func(from ...string) string { return from[rng.IntN(len(from))] }
 	if v.Kind() != reflect.Struct && rng.IntN(4) == 0 {
@@ -54,26 +54,35 @@ func fill(rng *rand.Rand, v reflect.Value) {
 	}
 }
 
-func TestAppendJSONMatchesTheStandardLibrary(t *testing.T) {
+func TestResultsHashSurvivesJSON(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
 	for range 2000 {
 		var trial, back Trial
 		fill(rng, reflect.ValueOf(&trial).Elem())
-		want, err := json.Marshal(&trial)
+		data, err := json.Marshal(&trial)
 		assert.NilError(t, err)
-		got, err := trial.AppendJSON([]byte("kept"))
-		assert.NilError(t, err)
-		assert.Equal(t, string(got), "kept"+string(want))
-
-		assert.NilError(t, json.Unmarshal(want, &back))
-		assert.Equal(t, hashResults([]Trial{back}), hashResults([]Trial{trial}), "%s", want)
+		assert.NilError(t, json.Unmarshal(data, &back))
+		assert.Equal(t, hashResults([]Trial{back}), hashResults([]Trial{trial}), "%s", data)
 	}
 }
 
-func TestAppendJSONRefusesWhatIsNotJSON(t *testing.T) {
+// Users compare the hash with those of their stored reports, so it never changes.
+func TestResultsHashKeepsItsValue(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	trials := make([]Trial, 2000)
+	for i := range trials {
+		trial, detail := &trials[i], &Detail{}
+		for _, field := range []any{&trial.ID, &trial.Variant, &trial.Outcome, &trial.Repeat, &trial.Expected, &trial.Actual, &trial.Scores, &detail.Tests} {
+			fill(rng, reflect.ValueOf(field).Elem())
+		}
+		trial.Detail = detail
+	}
+	assert.Equal(t, hashResults(trials), "be8cc866f547b8ef2fa66b77a3fc9766a881f0dc150f8462b1682eb2438444ae")
+}
+
+func TestWriteRefusesWhatIsNotJSON(t *testing.T) {
 	for _, result := range []Result{{Actual: json.RawMessage(`{"a":`)}, {Actual: json.RawMessage{}}, {Scores: map[string]float64{"a": math.NaN()}}} {
-		got, err := (&Trial{ID: "odd", Result: result}).AppendJSON([]byte("kept"))
-		assert.ErrorContains(t, err, `case "odd"`)
-		assert.Equal(t, string(got), "kept")
+		r := Report{Cases: []Trial{{ID: "odd", Result: result}}}
+		assert.ErrorContains(t, r.Write(t.TempDir()), `case "odd"`)
 	}
 }

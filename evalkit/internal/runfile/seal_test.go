@@ -1,4 +1,4 @@
-package report
+package runfile
 
 import (
 	"os"
@@ -36,7 +36,9 @@ func TestVerify(t *testing.T) {
 
 func TestAnyChangedByteOfTheSumsIsFound(t *testing.T) {
 	run := sealed(t)
-	sums := read(t, run, "SHA256SUMS")
+	data, err := os.ReadFile(filepath.Join(run, "SHA256SUMS"))
+	assert.NilError(t, err)
+	sums := string(data)
 	assert.Equal(t, strings.Count(sums, "\n"), 2)
 	for i := range len(sums) {
 		damaged := []byte(sums)
@@ -44,4 +46,11 @@ func TestAnyChangedByteOfTheSumsIsFound(t *testing.T) {
 		put(t, run, "SHA256SUMS", string(damaged))
 		assert.Assert(t, Verify(run) != nil, "byte %d", i)
 	}
+}
+
+func put(t *testing.T, dir, name, content string) {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	assert.NilError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+	assert.NilError(t, os.WriteFile(path, []byte(content), 0o666))
 }
