@@ -74,7 +74,8 @@ type Attempt struct {
 	Prompt string
 	// Reflection holds the agent's suggestions, if it was asked and gave any.
 	Reflection string
-	// Sandbox is as the agent left it, with all that it started dead.
+	// Sandbox is as the agent left it, with all that it started dead. When a later
+	// run judges the attempt, it is a fresh one with the workspace's changes.
 	Sandbox *fixtures.Sandbox
 }
 
@@ -97,8 +98,8 @@ func Run(t *testing.T, e Experiment) *report.Report {
 		defer fixtures.StopIDE() // another package may be waiting for the lock
 	}
 	result := evalkit.Execute(t, r.plan())
-	if r.unscripted.Trials > 0 {
-		t.Error(r.unscripted.LiveAdvice(r.Parallel))
+	if err := r.roster.Unscripted(); err != nil {
+		t.Error(err)
 	}
 	return result
 }

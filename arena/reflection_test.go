@@ -24,7 +24,6 @@ import (
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
-	"github.com/agenteval/agenteval/internal/roster"
 )
 
 // TestReflection has three agents use one IDE in turn, and collects what each
@@ -41,7 +40,7 @@ func TestReflection(t *testing.T) {
 			continue // the gate has failed the test
 		}
 		dir := suiteFolder(t, r)
-		text, ok := roster.Evidence(dir, row, "reflection.txt")
+		text, ok := row.ReadEvidence(dir, "reflection.txt")
 		assert.Assert(t, ok && text != "", "%s left no reflection", row.Agent)
 		page, err := os.ReadFile(filepath.Join(dir, "improvements", "IMPROVEMENTS-TestReflection-"+row.Agent+".md"))
 		assert.NilError(t, err)

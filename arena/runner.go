@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/agenteval/agenteval/arena/internal/grading"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
@@ -23,7 +21,6 @@ import (
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/internal/cache"
-	"github.com/agenteval/agenteval/internal/roster"
 )
 
 const defaultTimeLimit = 15 * time.Minute
@@ -33,31 +30,31 @@ type runner struct {
 	Experiment
 	t        *testing.T
 	variants []report.Variant
-	entries  map[report.Variant]*entry
+	entries  map[report.Variant]entry
+	roster   agent.Roster // the entries that run a program
 	tasks    []preparedTask
 	tools    []fixtures.Tool // GoTools, built
-	servers  roster.ServerCheck
-
-	mu         sync.Mutex
-	unscripted roster.Schedule
+	bouts    sync.Map        // by *evalkit.Trial, once its attempt has begun
 }
 
 // An entry is a column of the table.
 type entry struct {
-	roster.Entry
-	ideServers []string // taken out of the arm, since only a lease knows their command
+	work       func(context.Context, *bout) error
+	patches    map[string]string // a standIn's
+	ideServers []string          // taken out of the arm, since only a lease knows their command
 }
 
 // A preparedTask is made ready by the first trial that needs it.
 type preparedTask struct {
-	once sync.Once
-	env  *grading.Env
-	err  error
+	mu      sync.Mutex
+	env     *grading.Env
+	invalid error
 }
 
 // newRunner lists all that is wrong with the experiment, before anything starts.
 func newRunner(t *testing.T, e Experiment) (*runner, error) {
-	r := &runner{Experiment: e, t: t, entries: map[report.Variant]*entry{}, tasks: make([]preparedTask, len(e.Tasks))}
+	r := &runner{Experiment: e, t: t, entries: map[report.Variant]entry{}, tasks: make([]preparedTask, len(e.Tasks))}
+	r.roster = agent.Roster{Options: e.Options, TimeLimit: r.timeLimit, Arms: e.Arms, ScriptedOnly: e.ScriptedOnly, Probe: r.probeServers}
 	r.Tasks = slices.Clone(e.Tasks)
 	for i := range r.Tasks {
 		repair(&r.Tasks[i])
@@ -85,10 +82,16 @@ func newRunner(t *testing.T, e Experiment) (*runner, error) {
 		if a == nil {
 			continue
 		}
-		refuse(e.CheckOnly && !isProgram(a), fmt.Sprintf("the agent %q runs no program, so CheckOnly has nothing to judge it by", agent.Name(a)))
+		builtIn, noProgram := a.(standIn)
+		refuse(e.CheckOnly && noProgram, fmt.Sprintf("the agent %q runs no program, so CheckOnly has nothing to judge it by", agent.Name(a)))
 		for _, arm := range arms {
 			v := report.Variant{Agent: agent.Name(a), Arm: arm.Name}
-			r.variants, r.entries[v] = append(r.variants, v), newEntry(a, arm)
+			r.variants = append(r.variants, v)
+			if noProgram {
+				r.entries[v] = entry{work: builtIn.work, patches: builtIn.patches}
+			} else {
+				r.addProgram(v, a, arm)
+			}
 		}
 	}
 	if len(problems) > 0 {
@@ -111,24 +114,23 @@ func repair(t *task.Task) {
 
 func isIDEServer(s agent.MCPServer) bool { return slices.Equal(s.Command, []string{idePlaceholder}) }
 
-func newEntry(a agent.Agent, arm agent.Arm) *entry {
-	e := &entry{Entry: roster.Entry{Agent: a, Arm: arm}}
-	e.Arm.MCP = nil
+func (r *runner) addProgram(v report.Variant, a agent.Agent, arm agent.Arm) {
+	e := entry{work: runProgram}
 	for _, server := range arm.MCP {
 		if isIDEServer(server) {
 			e.ideServers = append(e.ideServers, server.Name)
-		} else {
-			e.Arm.MCP = append(e.Arm.MCP, server)
 		}
 	}
-	return e
+	arm.MCP = slices.DeleteFunc(slices.Clone(arm.MCP), isIDEServer)
+	r.entries[v] = e
+	r.roster.Add(v, a, arm)
 }
 
 func (r *runner) plan() evalkit.Plan {
 	p := evalkit.Plan{
 		ID: r.ID, Variants: r.variants, Options: r.Options, Measure: true,
 		Provenance: evalkit.Provenance{ExecutionMode: "agent_graded_by_hidden_tests"},
-		Before:     r.before, FindSandbox: fixtures.Backend, Inputs: r.inputs, Run: r.run, After: r.after,
+		Before:     r.before, FindSandbox: fixtures.Backend, Inputs: r.inputs, Run: r.attempt, Judge: r.judge, After: r.after,
 	}
 	p.Timeout = 0 // it is the agent's, and grading must follow it
 	expected := json.RawMessage(`{"resolved":true}`)
@@ -153,72 +155,49 @@ func fingerprint(t task.Task) json.RawMessage {
 	return fmt.Appendf(nil, "%q", cache.Key(string(content)))
 }
 
-func (r *runner) timeLimit(t task.Task) time.Duration {
-	return cmp.Or(r.Timeout, t.TimeLimit, defaultTimeLimit)
+func (r *runner) timeLimit(index int) time.Duration {
+	return cmp.Or(r.Timeout, r.Tasks[index].TimeLimit, defaultTimeLimit)
 }
 
 // before does the set-up that all selected trials share.
 func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
-	var schedule roster.Schedule
-	for _, cell := range cells {
-		if r.entries[cell.Variant].NeedsModel() && !cell.Resumed && !r.ScriptedOnly {
-			schedule.Add(r.timeLimit(r.Tasks[cell.Case]))
-		}
-	}
-	var programs []*roster.Entry
-	for _, v := range roster.Selected(cells) {
-		if e := r.entries[v]; isProgram(e.Agent) {
-			programs = append(programs, &e.Entry)
-		}
-	}
-	if !r.ScriptedOnly {
-		if err := errors.Join(roster.Preflight(programs), schedule.Fits(r.t, r.Parallel)); err != nil {
-			return err
-		}
-	}
-	if _, err := fixtures.Backend(ctx); err != nil {
-		return err
-	}
-
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return roster.Install(groupCtx, programs) })
+	// Downloads leave the processors idle, so the first task's image is made meanwhile.
+	steps := []func(context.Context) error{func(ctx context.Context) error {
+		r.prepare(ctx, cells[0].Case) //nolint:errcheck // its trials try again, or report it
+		return nil
+	}}
 	r.tools = make([]fixtures.Tool, len(r.GoTools))
 	for i, pkg := range r.GoTools {
-		group.Go(func() (err error) {
-			r.tools[i], err = fixtures.GoTool(groupCtx, pkg)
+		steps = append(steps, func(ctx context.Context) (err error) {
+			r.tools[i], err = fixtures.GoTool(ctx, pkg)
 			return err
 		})
 	}
-	// Downloads leave the processors idle, so the first task's image is made meanwhile.
-	group.Go(func() error {
-		r.prepare(groupCtx, cells[0].Case) //nolint:errcheck // its trials report it
-		return nil
-	})
-	if err := group.Wait(); err != nil || r.ScriptedOnly {
-		return err
-	}
-	return r.servers.Begin(ctx, cells, func(cell evalkit.Cell) *roster.Entry { return &r.entries[cell.Variant].Entry }, r.probeServers)
+	return r.roster.Install(ctx, r.t, cells, steps...)
 }
 
-// prepare builds a task's environment and proves the task sound, once.
-func (r *runner) prepare(ctx context.Context, index int) (*grading.Env, error) {
+// prepare builds a task's environment and proves the task sound. It remembers
+// success and an invalid task, but no fault, which the next trial may not meet.
+func (r *runner) prepare(ctx context.Context, index int) (_ *grading.Env, err error) {
 	p := &r.tasks[index]
-	p.once.Do(func() {
-		t := r.Tasks[index]
-		if !r.CheckOnly {
-			if p.err = evalkit.Mark(report.Invalid, grading.Check(t)); p.err != nil {
-				return
-			}
-		}
-		var base fixtures.Image
-		if r.IDE != nil {
-			base = r.IDE.Image
-		}
-		if p.env, p.err = grading.Prepare(ctx, t, base); p.err == nil && !r.CheckOnly {
-			p.err = p.env.Validate(ctx)
-		}
-	})
-	return p.env, p.err
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.invalid != nil {
+		return p.env, p.invalid
+	}
+	if p.env == nil && !r.CheckOnly {
+		err = grading.Check(r.Tasks[index])
+	}
+	if p.env == nil && err == nil {
+		p.env, err = grading.Prepare(ctx, r.Tasks[index], cmp.Or(r.IDE, &fixtures.IDE{}).Image)
+	}
+	if err == nil && !r.CheckOnly {
+		err = p.env.Validate(ctx) // which runs the tests only until it has an answer
+	}
+	if evalkit.OutcomeOf(err) == report.Invalid {
+		p.invalid = err
+	}
+	return p.env, err
 }
 
 // inputs names all that a result depends on, so that a resume can tell what changed.
@@ -230,30 +209,44 @@ func (r *runner) inputs(ctx context.Context, trial *evalkit.Trial) (map[string]s
 		}
 		return nil, err
 	}
-	e := r.entries[trial.Variant]
+	inputs, err := r.attemptInputs(trial, env)
+	maps.Copy(inputs, r.judgeInputs(env))
+	return inputs, err
+}
+
+// attemptInputs names what the agent saw.
+func (r *runner) attemptInputs(trial *evalkit.Trial, env *grading.Env) (map[string]string, error) {
+	e, spec := r.entries[trial.Variant], env.Spec
 	var tools []string
-	for _, tool := range r.tools {
+	for _, tool := range slices.Concat(spec.Tools, r.tools) {
 		tools = append(tools, filepath.Base(tool.Dir)) // its key in the cache, wherever that is
 	}
 	terms, err := json.Marshal(struct {
-		IDE                 *fixtures.IDE
-		Servers             []string
-		Tools               []string
-		Fresh, Shown, Check bool
-	}{r.IDE, e.ideServers, tools, r.FreshIDE, r.ShowTests, r.CheckOnly})
+		IDE            *fixtures.IDE
+		Servers, Tools []string
+		Fresh          bool
+	}{r.IDE, e.ideServers, tools, r.FreshIDE})
 	inputs := map[string]string{
-		"image":  env.ImageID,
-		"task":   env.Hash,
-		"prompt": cache.Key(r.prompt(setting(env, trial, env.Spec.Workdir))),
-		"limits": fmt.Sprint(r.timeLimit(env.Task), r.Limits),
-		"tools":  cache.Key(string(terms)),
+		"image":   env.ImageID,
+		"sandbox": cache.Key(fmt.Sprint(spec.Workdir, spec.Root, spec.Network, spec.Env, spec.CPUs, spec.MemoryMB), env.Task.Environment.Activate),
+		"prompt":  cache.Key(r.prompt(setting(env, trial, spec.Workdir))),
+		"limits":  fmt.Sprint(r.timeLimit(trial.Case), r.Limits),
+		"tools":   cache.Key(string(terms)),
 	}
-	if p, ok := e.Agent.(predicted); ok {
-		inputs["agent"] = cache.Key(p.patches[trial.ID])
-	} else if e.Kit != nil {
-		maps.Copy(inputs, e.Kit.Inputs)
+	if r.ShowTests {
+		inputs["shown tests"] = env.Hash
+	}
+	if kit := r.roster.Kit(trial.Variant); kit != nil {
+		maps.Copy(inputs, kit.Inputs)
+	} else {
+		inputs["agent"] = cache.Key(e.patches[trial.ID], env.Hash) // that covers Oracle's fix
 	}
 	return inputs, err
+}
+
+// judgeInputs names what only the verdict depends on.
+func (r *runner) judgeInputs(env *grading.Env) map[string]string {
+	return map[string]string{"task": env.Hash, "grading": fmt.Sprint(r.CheckOnly, r.Reflect)}
 }
 
 func setting(env *grading.Env, trial *evalkit.Trial, workdir string) Setting {

@@ -25,7 +25,6 @@ import (
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
-	"github.com/agenteval/agenteval/internal/roster"
 )
 
 // This file holds what the experiments that are judged by tool events share.
@@ -132,7 +131,7 @@ func assertIDEStarts(t *testing.T, r *report.Report, fresh bool) {
 		if row.ReusedFrom != "" || row.Outcome == report.Error {
 			continue
 		}
-		info, _ := roster.Evidence(suiteFolder(t, r), row, "session-info.txt")
+		info, _ := row.ReadEvidence(suiteFolder(t, r), "session-info.txt")
 		m := sessionLine.FindStringSubmatch(info)
 		assert.Assert(t, m != nil, "%s/%s names no IDE session: %s", row.ID, row.Agent, cmp.Or(info, "it has no session-info.txt"))
 		sessions[m[1]], trials = true, trials+1

@@ -63,8 +63,8 @@ func Run(t *testing.T, e Experiment) *report.Report {
 	result := evalkit.Execute(t, r.plan())
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.unscripted.Trials > 0 {
-		t.Error(r.unscripted.LiveAdvice(e.Parallel))
+	if err := r.roster.Unscripted(); err != nil {
+		t.Error(err)
 	} else if r.summary != "" {
 		evalkit.Progressf("%s", r.summary)
 	}

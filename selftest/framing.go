@@ -7,6 +7,7 @@ import (
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/internal/limit"
+	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
@@ -39,7 +40,7 @@ func earlierTurns(s Scenario) string {
 }
 
 // response is what the reviewer grades: what the agent did, then what it said.
-func response(r *agent.Result) string {
+func response(r *agent.Result, public []string) string {
 	var text strings.Builder
 	if r.Trace.Agent != "" {
 		text.WriteString("The assistant's tool calls, in order:\n")
@@ -47,9 +48,9 @@ func response(r *agent.Result) string {
 			text.WriteString("none\n")
 		}
 		for i, call := range r.Trace.Calls {
-			input, output := string(call.Input), shorten(call.Output, maxOutput)
+			input, output := string(call.Input), shorten(call.Output, maxOutput, public)
 			if call.Kind == trace.Edit {
-				input = shorten(input, maxEdit)
+				input = shorten(input, maxEdit, public)
 			}
 			if call.Truncated {
 				output += "\n[cut by the assistant's own program]"
@@ -76,15 +77,11 @@ const (
 
 // shorten keeps both ends of a long text. It hides secrets first, since half of
 // one would no longer be recognised.
-func shorten(text string, limit int) string {
-	if len(text) > limit {
-		text = redact.Known(text)
-	}
+func shorten(text string, limit int, public []string) string {
 	if len(text) <= limit {
 		return text
 	}
-	head, tail := strings.ToValidUTF8(text[:limit/2], ""), strings.ToValidUTF8(text[len(text)-limit/2:], "")
-	return fmt.Sprintf("%s[%d bytes left out]%s", head, len(text)-len(head)-len(tail), tail)
+	return plain.Cut(redact.Known(text, public...), limit/2, limit/2)
 }
 
 // expectation is what the reviewer is told and the subject is not.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/plain"
-	"github.com/agenteval/agenteval/internal/roster"
 )
 
 const resultsFolder = "test/results"
@@ -97,7 +96,7 @@ func writeTrial(page *bytes.Buffer, dir string, row report.Trial) {
 		}
 		page.WriteString("\n")
 	}
-	if text, ok := roster.Evidence(dir, row, responseFile); ok {
+	if text, ok := row.ReadEvidence(dir, responseFile); ok {
 		fmt.Fprintf(page, "%s\n", plain.Fenced(text))
 	}
 }
