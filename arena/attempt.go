@@ -23,6 +23,7 @@ type bout struct {
 	sandbox *fixtures.Sandbox // nil until enter
 	lease   *fixtures.Lease   // nil without an IDE
 	detail  *report.Detail
+	did     *agent.Result
 }
 
 func (r *runner) newBout(ctx context.Context, trial *evalkit.Trial) *bout {
@@ -76,6 +77,8 @@ func runProgram(ctx context.Context, b *bout) error {
 		return err
 	}
 	did, err := b.roster.Run(ctx, b.sandbox, turn)
+	b.did = did
+	b.trial.JudgeLive("the agent's result is only in memory")
 	if b.detail = did.Detail(); err != nil {
 		return err
 	}

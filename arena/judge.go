@@ -59,8 +59,7 @@ func (b *bout) recall() (Attempt, error) {
 	if err := json.Unmarshal(data, &told); err != nil {
 		return Attempt{}, fmt.Errorf("%s: %w", briefingFile, err)
 	}
-	did, err := b.roster.Recorded(b.trial)
-	return Attempt{Setting: setting(b.env, b.trial, told.Workdir), Result: did, Prompt: told.Prompt}, err
+	return Attempt{Setting: setting(b.env, b.trial, told.Workdir), Result: b.did, Prompt: told.Prompt}, err
 }
 
 // grade runs the tests on the saved changes, and returns a fail if the task is not resolved.

@@ -30,6 +30,7 @@ type runner struct {
 
 	mu      sync.Mutex
 	summary string
+	results sync.Map
 }
 
 func newRunner(t *testing.T, e Experiment) *runner {
