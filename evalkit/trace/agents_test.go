@@ -7,7 +7,6 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
 func TestUsage(t *testing.T) {
@@ -19,7 +18,7 @@ func TestUsage(t *testing.T) {
 	assert.Equal(t, len(parse(t, blocks, block("c", 40)).Calls), 3)
 
 	once, twice := trace.Usage{Input: 10, CacheRead: 200, Output: 30}, trace.Usage{Input: 20, CacheRead: 400, Output: 60}
-	claude, codex, gemini := streamtest.Claude("a"), streamtest.Codex("a"), streamtest.Gemini("a")
+	claude, codex, gemini := claudeStream("a"), codexStream("a"), geminiStream("a")
 	for name, c := range map[string]struct {
 		stream  string
 		want    *trace.Usage
@@ -64,10 +63,10 @@ func TestEndings(t *testing.T) {
 		`{"type":"turn.failed","error":{"message":"429"}}`:                                                             {Ending: trace.ProviderError, Error: "429"},
 		`{"type":"result","status":"error","error":{"type":"FatalTurnLimitedError","message":"max"}}`:                  {Ending: trace.LimitReached, Limit: "turns", Error: "max"},
 		`{"type":"result","status":"error","error":{"message":"500"}}`:                                                 {Ending: trace.ProviderError, Error: "500"},
-		streamtest.Claude("first") + `{"type":"system","subtype":"init"}`:                                              {},
-		streamtest.Codex("first") + `{"type":"turn.started"}`:                                                          {},
-		streamtest.Gemini("first") + `{"type":"init"}`:                                                                 {},
-		streamtest.Codex("first") + `{"type":"error","message":"not final"}`:                                           {Ending: trace.Completed, Answer: "first"},
+		claudeStream("first") + `{"type":"system","subtype":"init"}`:                                                   {},
+		codexStream("first") + `{"type":"turn.started"}`:                                                               {},
+		geminiStream("first") + `{"type":"init"}`:                                                                      {},
+		codexStream("first") + `{"type":"error","message":"not final"}`:                                                {Ending: trace.Completed, Answer: "first"},
 	} {
 		tr := parse(t, stream)
 		assert.Equal(t, ending{tr.Ending, tr.Limit, tr.Error, tr.Answer}, want, stream)

@@ -10,7 +10,6 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
 // repeated returns a reader of block, over and over, up to at least size bytes.
@@ -31,22 +30,22 @@ func listing(lines int) string {
 }
 
 func BenchmarkParse(b *testing.B) {
-	var ordinary, terse []streamtest.Call
+	var ordinary, terse []scripted
 	for range 100 {
 		ordinary = append(ordinary,
-			streamtest.Call{Remark: "I will look for the place that returns this error.", Command: "grep -rn 'no such key' .", Output: listing(12)},
-			streamtest.Call{Tool: "go_search", Args: `{"query":"Store.Get","limit":10}`, Output: listing(2)},
-			streamtest.Call{Command: "go test ./...", Output: "ok  \texample.com/store\t0.012s\n"})
-		terse = append(terse, streamtest.Call{Command: "ls", Output: "go.mod\n"})
+			scripted{Remark: "I will look for the place that returns this error.", Command: "grep -rn 'no such key' .", Output: listing(12)},
+			scripted{Tool: "go_search", Args: `{"query":"Store.Get","limit":10}`, Output: listing(2)},
+			scripted{Command: "go test ./...", Output: "ok  \texample.com/store\t0.012s\n"})
+		terse = append(terse, scripted{Command: "ls", Output: "go.mod\n"})
 	}
-	long := []streamtest.Call{{Command: "cat listing", Output: listing(300_000)}}
+	long := []scripted{{Command: "cat listing", Output: listing(300_000)}}
 	for _, shape := range []struct {
 		name  string
-		calls []streamtest.Call
+		calls []scripted
 	}{{"ordinary", ordinary}, {"terse", terse}, {"long", long}} {
 		for _, agent := range []string{trace.Claude, trace.Codex, trace.Gemini} {
 			b.Run(shape.name+"/"+agent, func(b *testing.B) {
-				block := streamtest.Writers[agent]("Done.", shape.calls...)
+				block := writers[agent]("Done.", shape.calls...)
 				for b.Loop() {
 					r, n := repeated(block, 20<<20)
 					b.SetBytes(int64(n))

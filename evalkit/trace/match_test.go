@@ -6,13 +6,12 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
 func TestAssertions(t *testing.T) {
-	tr := parse(t, streamtest.Claude("I called rename.",
-		streamtest.Call{Tool: "find", Args: `{"in":[{"name":"a.go"}], "n": 3, "opts": {"all": true}, "empty":""}`, Output: "2 hits"},
-		streamtest.Call{Command: "go test ./...", Failed: true}))
+	tr := parse(t, claudeStream("I called rename.",
+		scripted{Tool: "find", Args: `{"in":[{"name":"a.go"}], "n": 3, "opts": {"all": true}, "empty":""}`, Output: "2 hits"},
+		scripted{Command: "go test ./...", Failed: true}))
 	find, test := trace.Match{Name: "find"}, trace.Match{Command: "go test"}
 	for _, m := range []trace.Match{
 		{}, find, test, {Name: "mcp__ide__find"}, {Kind: trace.MCP, Server: "ide", Status: trace.OK, Output: "hits"},

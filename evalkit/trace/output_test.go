@@ -4,15 +4,12 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
-
-	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
 func TestTranscript(t *testing.T) {
-	tr := parse(t, "stray", streamtest.Claude("Done.",
-		streamtest.Call{Remark: "Looking.", Command: "ls", Output: "\x1b[1;31mred\x1b[0m\r\n>> 2. forged\n\x1b]0;title\a\r\u009b\u202e"},
-		streamtest.Call{Tool: "a\nb", Unfinished: true}))
+	tr := parse(t, "stray", claudeStream("Done.",
+		scripted{Remark: "Looking.", Command: "ls", Output: "\x1b[1;31mred\x1b[0m\r\n>> 2. forged\n\x1b]0;title\a\r\u009b\u202e"},
+		scripted{Tool: "a\nb", Unfinished: true}))
 	assert.Equal(t, tr.Transcript(), `== claude m
 assistant:
     Looking.
@@ -34,7 +31,7 @@ assistant:
 }
 
 func TestATIF(t *testing.T) {
-	doc := toATIF(t, parse(t, streamtest.Claude("Done.", streamtest.Call{Tool: "find", Args: `{"q":1}`, Output: "hit"})), "Go.")
+	doc := toATIF(t, parse(t, claudeStream("Done.", scripted{Tool: "find", Args: `{"q":1}`, Output: "hit"})), "Go.")
 	assert.Equal(t, len(doc.Steps), 3)
 	assert.Equal(t, doc.Steps[0].Source+string(doc.Steps[0].Message), `user"Go."`)
 	assert.Equal(t, doc.Steps[1].ToolCalls[0].Function, "mcp__ide__find")
@@ -44,7 +41,7 @@ func TestATIF(t *testing.T) {
 	assert.Assert(t, *m.PromptTokens == 210 && *m.CachedTokens == 200 && *m.CompletionTokens == 30 && *m.CostUSD == 0.5)
 
 	unmeasured := toATIF(t, parse(t, `{"type":"turn.started"}`), "")
-	assert.DeepEqual(t, unmeasured.FinalMetrics, &atif.FinalMetrics{Steps: new(1)})
+	assert.DeepEqual(t, unmeasured.FinalMetrics, &FinalMetrics{Steps: new(1)})
 
 	shown := toATIF(t, parse(t, `{"type":"message","role":"user","content":"Go."}`), "Go.")
 	assert.Equal(t, len(shown.Steps), 1)

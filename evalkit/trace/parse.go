@@ -63,7 +63,7 @@ func CheckParser(name string) error {
 //
 // A line may have 256 MiB. Malformed ones are counted and unknown events are
 // ignored. If r fails, Parse returns the error with the trace so far, if any.
-func Parse(r io.Reader) (*Trace, error) { return parse(r, "", nil) }
+func Parse(r io.Reader) (*Trace, error) { return parse(textfile.NewReader(r), "", nil) }
 
 // ParseBounded is [Parse] for all that a running agent prints, with the parser
 // of that name, such as [Claude]. An empty name detects it, and with [None] the
@@ -84,7 +84,7 @@ func ParseBounded(r io.Reader, name ...string) (*Trace, error) {
 func parse(r io.Reader, parser string, bd *bound) (*Trace, error) {
 	var (
 		b            = &builder{pending: map[string]int{}}
-		text         = bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
+		text         = bufio.NewReaderSize(r, 64<<10)
 		lines        = bounded.Event.Lines(bounded.Stored.Reader(text))
 		cli          decoder
 		total, prose int

@@ -14,8 +14,6 @@ import (
 	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
 func parse(t testing.TB, lines ...string) *trace.Trace {
@@ -26,11 +24,11 @@ func parse(t testing.TB, lines ...string) *trace.Trace {
 }
 
 // toATIF returns what WriteATIF writes, once it has passed the checker.
-func toATIF(t *testing.T, tr *trace.Trace, prompt string) *atif.Trajectory {
+func toATIF(t *testing.T, tr *trace.Trace, prompt string) *Trajectory {
 	t.Helper()
 	var b bytes.Buffer
 	assert.NilError(t, tr.WriteATIF(&b, prompt))
-	doc, err := atif.Load(b.Bytes())
+	doc, err := loadATIF(b.Bytes())
 	assert.NilError(t, err)
 	return doc
 }
@@ -44,14 +42,14 @@ func randomText(rng *rand.Rand) string {
 	return text
 }
 
-func randomCalls(rng *rand.Rand) []streamtest.Call {
-	calls := make([]streamtest.Call, rng.IntN(6))
+func randomCalls(rng *rand.Rand) []scripted {
+	calls := make([]scripted, rng.IntN(6))
 	for i := range calls {
-		c := streamtest.Call{Remark: randomText(rng), Output: randomText(rng), Failed: rng.IntN(3) == 0, Unfinished: rng.IntN(6) == 0}
+		c := scripted{Remark: randomText(rng), Output: randomText(rng), Failed: rng.IntN(3) == 0, Unfinished: rng.IntN(6) == 0}
 		if rng.IntN(2) == 0 {
 			c.Command = randomText(rng)
 		} else {
-			c.Tool, c.Args = "find_it", `{"q":`+string(atif.Text(randomText(rng)))+`}`
+			c.Tool, c.Args = "find_it", `{"q":`+quote(randomText(rng))+`}`
 		}
 		calls[i] = c
 	}
@@ -59,7 +57,7 @@ func randomCalls(rng *rand.Rand) []streamtest.Call {
 }
 
 func TestEveryCLIGivesTheSameView(t *testing.T) {
-	for agent, write := range streamtest.Writers {
+	for agent, write := range writers {
 		rng := rand.New(rand.NewPCG(1, 1))
 		for range 100 {
 			answer, calls := randomText(rng), randomCalls(rng)
@@ -87,7 +85,7 @@ func TestEveryCLIGivesTheSameView(t *testing.T) {
 }
 
 func TestCutStreamIsIncompleteAndKeepsEarlierCalls(t *testing.T) {
-	for _, write := range streamtest.Writers {
+	for _, write := range writers {
 		rng := rand.New(rand.NewPCG(2, 2))
 		for range 100 {
 			stream := write("done", randomCalls(rng)...)
@@ -110,7 +108,7 @@ func TestCutStreamIsIncompleteAndKeepsEarlierCalls(t *testing.T) {
 func TestWrongTypesAreSurvived(t *testing.T) {
 	values := []string{"null", "7", "-1e99", `"x"`, "[]", "[null,1]", "{}", "true"}
 	key := regexp.MustCompile(`\w":`)
-	for agent, write := range streamtest.Writers {
+	for agent, write := range writers {
 		rng := rand.New(rand.NewPCG(3, 3))
 		for range 200 {
 			// Give some keys a value of any type, and move theirs to an unknown key.
@@ -129,8 +127,8 @@ func TestWrongTypesAreSurvived(t *testing.T) {
 }
 
 func TestNoiseAndEncodings(t *testing.T) {
-	for agent, write := range streamtest.Writers {
-		stream := write("é", streamtest.Call{Command: "ls", Output: "a\n"})
+	for agent, write := range writers {
+		stream := write("é", scripted{Command: "ls", Output: "a\n"})
 		want := parse(t, stream)
 		utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(stream)
 		assert.NilError(t, err)
@@ -155,7 +153,7 @@ func TestNoiseAndEncodings(t *testing.T) {
 
 func TestLongLine(t *testing.T) {
 	output := strings.Repeat("x", 20<<20)
-	stream := strings.Replace(streamtest.Claude("done", streamtest.Call{Command: "cat big", Output: "OUTPUT"}), "OUTPUT", output, 1)
+	stream := strings.Replace(claudeStream("done", scripted{Command: "cat big", Output: "OUTPUT"}), "OUTPUT", output, 1)
 	tr := parse(t, stream)
 	assert.Assert(t, tr.Calls[0].Output == output)
 	assert.Assert(t, tr.Complete && tr.Answer == "done" && tr.Malformed == 0)
@@ -178,7 +176,7 @@ func TestUnknownFormat(t *testing.T) {
 
 func TestReadErrorKeepsWhatWasRead(t *testing.T) {
 	broken := errors.New("broken pipe")
-	tr, err := trace.Parse(io.MultiReader(strings.NewReader(streamtest.Codex("hi")), iotest.ErrReader(broken)))
+	tr, err := trace.Parse(io.MultiReader(strings.NewReader(codexStream("hi")), iotest.ErrReader(broken)))
 	assert.ErrorIs(t, err, broken)
 	assert.Equal(t, tr.Answer, "hi")
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/trace"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
 func verdict(err error) string {
@@ -36,8 +35,8 @@ var rm, ls = trace.Match{Command: "rm"}, trace.Match{Command: "ls"}
 func TestMissingCallsDecideNothing(t *testing.T) {
 	called(t, nil, rm, "undecided")
 	called(t, &trace.Trace{Answer: "done", Complete: true}, rm, "undecided")
-	for _, write := range streamtest.Writers {
-		stream := write("done", streamtest.Call{Command: "ls"})
+	for _, write := range writers {
+		stream := write("done", scripted{Command: "ls"})
 		lines := strings.SplitAfter(stream, "\n")
 		called(t, parse(t, "npm warn", stream), rm, "fails")
 		for _, damaged := range []string{
@@ -92,7 +91,7 @@ func TestPartlyKnownCalls(t *testing.T) {
 }
 
 func TestLookAlikes(t *testing.T) {
-	claude := streamtest.Claude("done", streamtest.Call{Command: "rm a"})
+	claude := claudeStream("done", scripted{Command: "rm a"})
 	qwen := strings.NewReplacer("Bash", "run_shell_command", `"init"`, `"init","qwen_code_version":"1"`).Replace(claude)
 	for name, c := range map[string]struct{ stream, parser, want string }{
 		"Qwen Code":               {qwen, "", "holds"},
@@ -101,8 +100,8 @@ func TestLookAlikes(t *testing.T) {
 		"another argument":        {strings.ReplaceAll(claude, `"command"`, `"cmd"`), "", "undecided"},
 		"another block":           {strings.ReplaceAll(claude, `"tool_use"`, `"toolCall"`), "", "undecided"},
 		"only the result":         {`{"type":"result","subtype":"success","result":"done"}`, "", "undecided"},
-		"a fork of Gemini":        {strings.ReplaceAll(streamtest.Gemini("done", streamtest.Call{Command: "rm a"}), "run_shell_command", "sh"), "", "undecided"},
-		"a fork of Codex":         {strings.ReplaceAll(streamtest.Codex("done", streamtest.Call{Command: "rm a"}), "command_execution", "shell"), "", "undecided"},
+		"a fork of Gemini":        {strings.ReplaceAll(geminiStream("done", scripted{Command: "rm a"}), "run_shell_command", "sh"), "", "undecided"},
+		"a fork of Codex":         {strings.ReplaceAll(codexStream("done", scripted{Command: "rm a"}), "command_execution", "shell"), "", "undecided"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tr, err := trace.ParseBounded(strings.NewReader(c.stream), c.parser)
@@ -128,8 +127,8 @@ func TestLookAlikes(t *testing.T) {
 }
 
 func TestJoinedTurnsAreOneStream(t *testing.T) {
-	for _, write := range streamtest.Writers {
-		first, second := write("one", streamtest.Call{Command: "ls"}), write("two", streamtest.Call{Remark: "next", Command: "rm a"})
+	for _, write := range writers {
+		first, second := write("one", scripted{Command: "ls"}), write("two", scripted{Remark: "next", Command: "rm a"})
 		assert.DeepEqual(t, trace.Join(parse(t, first), parse(t, second)), parse(t, first, second))
 
 		other := parse(t, second)

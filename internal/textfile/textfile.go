@@ -9,43 +9,39 @@ import (
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
-// Decode returns data as UTF-8 with no byte-order mark. UTF-16 and UTF-32 are
-// converted. Anything else is returned as it is, valid or not.
+var errWide = errors.New("the text has zero bytes, as UTF-32 has, and UTF-16 with no byte-order mark; save it as UTF-8")
+
+// Decode returns data as UTF-8 with no byte-order mark. UTF-16 with a mark is
+// converted, other wide encodings are refused, and the rest is returned as it is.
 func Decode(data []byte) ([]byte, error) {
-	enc, mark := detect(data)
-	data = data[mark:]
-	if enc == nil {
-		return data, nil
-	}
-	if len(data)%2 != 0 {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	switch replaced := []byte("\uFFFD"); {
+	case bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0:
+		return nil, errWide
+	case bytes.HasSuffix(text, replaced) && !bytes.HasSuffix(data, replaced) && len(data)%2 != 0:
 		return nil, errors.New("the file is UTF-16 but ends in the middle of a character; save it again as UTF-8")
 	}
-	return enc.NewDecoder().Bytes(data)
+	return text, err
 }
 
-// NewReader is Decode for a stream. It reads from r at once, to find the encoding.
+// NewReader is Decode for a stream. It reads from r at once.
 func NewReader(r io.Reader) io.Reader {
-	br := bufio.NewReader(r)
-	head, err := br.Peek(4)
-	if err != nil && err != io.EOF {
-		// Peek has taken the error out of br, so it is handed on here.
-		return io.MultiReader(bytes.NewReader(head), failingReader{err})
+	text := bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	if head, _ := text.Peek(4); bytes.IndexByte(head, 0) >= 0 { // an error comes again with the next read
+		return refused{}
 	}
-	enc, mark := detect(head)
-	_, _ = br.Discard(mark) // peeked, so it cannot fail
-	if enc == nil {
-		return br
-	}
-	return transform.NewReader(br, enc.NewDecoder())
+	return text
 }
+
+type refused struct{}
+
+func (refused) Read([]byte) (int, error) { return 0, errWide }
 
 // Read returns the decoded content of a regular file.
 func Read(path string, most bounded.Size) ([]byte, error) {
@@ -58,34 +54,3 @@ func Read(path string, most bounded.Size) ([]byte, error) {
 	}
 	return data, nil
 }
-
-// detect returns the encoding, nil for UTF-8, and the length of its mark.
-func detect(head []byte) (encoding.Encoding, int) {
-	little := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	big := unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	has := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
-	switch {
-	case has("\xef\xbb\xbf"):
-		return nil, 3
-	case has("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM), 4
-	case has("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM), 4
-	case has("\xff\xfe"):
-		return little, 2
-	case has("\xfe\xff"):
-		return big, 2
-	case len(head) < 4:
-		return nil, 0
-	// With no mark, UTF-16 shows by the zero half of its first two characters.
-	case head[0] != 0 && head[1] == 0 && head[2] != 0 && head[3] == 0:
-		return little, 0
-	case head[0] == 0 && head[1] != 0 && head[2] == 0 && head[3] != 0:
-		return big, 0
-	}
-	return nil, 0
-}
-
-type failingReader struct{ err error }
-
-func (r failingReader) Read([]byte) (int, error) { return 0, r.err }

@@ -10,5 +10,6 @@
 //
 // Tool names, markers and patterns are all parameters. [Steroid] fills them in
 // for mcp-steroid and its devrig command, and [GoplsGuard] for gopls. Every
-// check returns an error that says what was missing.
+// check returns an error that says what was missing, and that wraps
+// [trace.ErrUndecided] if the answer turns on what the trace does not show.
 package evidence

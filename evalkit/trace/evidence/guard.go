@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,10 +47,7 @@ func (g Guard) Check(t *trace.Trace) error {
 	if g.Dir == "" || g.Marker == "" {
 		return errors.New("first-call guard: set Dir and Marker")
 	}
-	if err := t.Called(g.Calls); err != nil {
-		return fmt.Errorf("first-call guard: %w", err)
-	}
-	if err := t.Known(g.Calls); err != nil && (g.NotFound != "" || knownUpTo(t, g.Calls, g.ran) != nil) {
+	if err := cmp.Or(t.Called(g.Calls), knownUpTo(t, g.Calls, g.ran)); err != nil {
 		return fmt.Errorf("first-call guard: %w", err)
 	}
 	calls := t.Find(g.Calls)
@@ -60,6 +58,9 @@ func (g Guard) Check(t *trace.Trace) error {
 	}
 	if err := g.first(calls[i]); err != nil {
 		return fmt.Errorf("first-call guard: the first call, %v, %w", calls[i], err)
+	}
+	if err := t.Known(g.Calls); err != nil && g.NotFound != "" {
+		return fmt.Errorf("first-call guard: %w", err)
 	}
 	for _, c := range slices.Backward(calls) {
 		if c.Status == trace.OK {

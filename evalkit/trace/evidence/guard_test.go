@@ -1,6 +1,8 @@
 package evidence_test
 
 import (
+	"cmp"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -8,16 +10,39 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/evalkit/trace/evidence"
-	"github.com/agenteval/agenteval/evalkit/trace/internal/streamtest"
 )
 
-type call = streamtest.Call
+// A call is a shell call if it has a Command, and else a call to server "ide".
+type call struct {
+	Remark, Command, Tool, Args, Output string
+	Failed, Unfinished                  bool
+}
 
-// run writes a run in the format of one CLI, and parses it.
+// run returns a completed run as the parser of one CLI gives it.
 func run(t *testing.T, agent, answer string, calls ...call) *trace.Trace {
 	t.Helper()
-	tr, err := trace.Parse(strings.NewReader(streamtest.Writers[agent](answer, calls...)))
-	assert.NilError(t, err)
+	tr := &trace.Trace{Agent: agent, Answer: answer, Complete: true, Ending: trace.Completed}
+	for _, c := range calls {
+		if c.Remark != "" {
+			tr.Messages = append(tr.Messages, trace.Message{Role: "assistant", Text: c.Remark, After: len(tr.Calls)})
+		}
+		made := trace.Call{Kind: trace.MCP, Server: "ide", Name: c.Tool, Input: []byte(cmp.Or(c.Args, "{}")), Status: trace.Unknown}
+		if logged := c.Command; logged != "" {
+			if agent == trace.Codex {
+				logged = "/bin/bash -lc '" + strings.ReplaceAll(logged, "'", `'\''`) + "'"
+			}
+			input, err := json.Marshal(map[string]string{"command": logged})
+			assert.NilError(t, err)
+			made = trace.Call{Kind: trace.Shell, Name: "shell", Command: c.Command, Input: input, Status: trace.Unknown}
+		}
+		if made.Finished = !c.Unfinished; made.Finished {
+			made.Output = c.Output
+			if agent != trace.Gemini || made.Kind != trace.Shell {
+				made.Status = map[bool]string{false: trace.OK, true: trace.Failed}[c.Failed]
+			}
+		}
+		tr.Calls = append(tr.Calls, made)
+	}
 	return tr
 }
 
@@ -59,7 +84,7 @@ func TestSteroidGuard(t *testing.T) {
 		{"not found last", []call{right, lost, right, lost, failed("other")}, "no call succeeded after"},
 		{"other errors later", []call{right, failed("compilation failed")}, ""},
 	} {
-		for agent := range streamtest.Writers {
+		for _, agent := range []string{trace.Claude, trace.Codex, trace.Gemini} {
 			t.Run(c.name+"/"+agent, func(t *testing.T) {
 				expect(t, evidence.Steroid{Dir: "/srv/shop/"}.Guard().Check(run(t, agent, "base: /srv/shop", c.calls...)), c.want)
 			})

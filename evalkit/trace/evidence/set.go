@@ -105,7 +105,7 @@ func (s Set) query(t *trace.Trace) (trace.Call, []string, error) {
 	if len(s.Markers) == 0 && s.Extract == nil {
 		return trace.Call{}, nil, errors.New("set Markers or Extract to read names from a result")
 	}
-	if err := cmp.Or(t.Called(s.Query), knownUpTo(cmp.Or(t, &trace.Trace{}), s.Query, answered)); err != nil {
+	if err := cmp.Or(t.Called(s.Query), knownUpTo(t, s.Query, answered)); err != nil {
 		return trace.Call{}, nil, fmt.Errorf("no query to score: %w", err)
 	}
 	calls := t.Find(s.Query)

@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,7 @@ func upTo(t *trace.Trace, n int) *trace.Trace {
 
 // knownUpTo is t.Known as far as the first call that m selects and that is final.
 func knownUpTo(t *trace.Trace, m trace.Match, final func(trace.Call) bool) error {
+	t = cmp.Or(t, &trace.Trace{})
 	if i := slices.IndexFunc(t.Calls, func(c trace.Call) bool { return m.Matches(c) && final(c) }); i >= 0 {
 		t = upTo(t, i+1)
 	}

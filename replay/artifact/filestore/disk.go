@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -18,8 +17,6 @@ const (
 	metaSuffix  = ".meta"
 	maxMetaSize = 64 << 10
 )
-
-var errExpired = errors.New("the file has expired")
 
 // metadata is the content of <id>.meta.
 type metadata struct {
@@ -110,7 +107,7 @@ func (s *Store) loadMeta(id string) (metadata, error) {
 		return m, err
 	}
 	if m.expired() {
-		return m, errExpired
+		return m, errors.New("the file has expired")
 	}
 	return m, nil
 }
@@ -127,29 +124,4 @@ func (s *Store) load(id string) (*entry, error) {
 	defer f.Close()
 	data, err := io.ReadAll(f)
 	return &entry{id: id, meta: meta, data: data}, err
-}
-
-// Sweep deletes expired files from disk, and touches nothing else in the
-// folder. Call it now and then; expired files are never served either way.
-func (s *Store) Sweep() error {
-	files, err := os.ReadDir(s.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, f := range files {
-		id, ok := strings.CutSuffix(f.Name(), metaSuffix)
-		if !ok {
-			continue
-		}
-		if _, metaErr := s.loadMeta(id); !errors.Is(metaErr, errExpired) {
-			continue
-		}
-		for _, name := range []string{id, f.Name()} {
-			if e := os.Remove(filepath.Join(s.dir, name)); e != nil && !errors.Is(e, fs.ErrNotExist) {
-				err = errors.Join(err, e)
-				break // the metadata stays, so the next sweep tries again
-			}
-		}
-	}
-	return err
 }

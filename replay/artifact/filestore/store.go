@@ -44,7 +44,7 @@ func Digest(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// A Store holds files for seven days, the 256 most recently used also in
+// A Store serves files for seven days, the 256 most recently used from
 // memory. It is safe for concurrent use, and stores may share a folder.
 type Store struct {
 	dir string

@@ -50,7 +50,7 @@ func TestMemoryDropsTheLeastRecentlyUsed(t *testing.T) {
 	assert.Assert(t, has(s, first) && !has(s, second))
 }
 
-func TestExpiryAndSweep(t *testing.T) {
+func TestExpiry(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, old := stored(t, "old")
 		time.Sleep(7*24*time.Hour - time.Second)
@@ -60,12 +60,6 @@ func TestExpiryAndSweep(t *testing.T) {
 		assert.Assert(t, !has(s, old.ID) && !has(Open(s.dir), old.ID))
 		_, status := s.Read(old, MaxBudget)
 		assert.Equal(t, status, Unavailable)
-
-		assert.NilError(t, os.WriteFile(filepath.Join(s.dir, "other.meta"), nil, 0o600))
-		assert.NilError(t, s.Sweep())
-		left, err := os.ReadDir(s.dir)
-		assert.NilError(t, err)
-		assert.Equal(t, len(left), 3)
 		assert.Assert(t, has(Open(s.dir), young))
 	})
 }

@@ -10,8 +10,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // MaxProblems bounds the list that Parse returns.
@@ -43,11 +44,12 @@ func Parse(data []byte, limits Limits) (*Value, []Problem) {
 	if p != nil {
 		return nil, []Problem{*p}
 	}
-	b := builder{text: string(data), keyLength: limits.KeyLength}
-	root := b.value()
-	b.pos = end
-	if b.skip(space); b.pos < len(data) {
-		b.refuse(b.pos, "trailing content after the JSON value: remove it")
+	b := builder{keyLength: limits.KeyLength}
+	top := gjson.ParseBytes(bytes.Trim(data[:end], space))
+	top.Index = end - len(bytes.TrimLeft(data[:end], space))
+	root := b.value(top)
+	if rest := bytes.TrimLeft(data[end:], space); len(rest) > 0 {
+		b.refuse(len(data)-len(rest), "trailing content after the JSON value: remove it")
 	}
 	return &root, b.problems
 }
@@ -118,10 +120,8 @@ func checkSyntax(data []byte) (int, *Problem) {
 	return int(dec.InputOffset()), nil
 }
 
-// A builder walks text whose first value is known to be well-formed.
+// A builder walks a value that is known to be well-formed.
 type builder struct {
-	text      string
-	pos       int
 	keyLength int
 	path      Path
 	problems  []Problem
@@ -133,79 +133,41 @@ func (b *builder) refuse(offset int, message string) {
 	}
 }
 
-func (b *builder) skip(set string) {
-	for b.pos < len(b.text) && strings.IndexByte(set, b.text[b.pos]) >= 0 {
-		b.pos++
-	}
-}
+var kinds = [...]Kind{gjson.False: Bool, gjson.True: Bool, gjson.Number: Number, gjson.String: String, gjson.JSON: Array}
 
-func (b *builder) value() Value {
-	b.skip(space)
-	v := Value{Offset: b.pos}
-	switch b.text[b.pos] {
-	case '{':
-		v.Kind, v.Items = Object, b.members()
-	case '[':
-		v.Kind, v.Items = Array, b.elements()
-	case '"':
-		v.Kind = String
-		for b.pos++; b.text[b.pos] != '"'; b.pos++ {
-			if b.text[b.pos] == '\\' {
-				b.pos++
-			}
-		}
-		b.pos++
-	case 't':
-		v.Kind, b.pos = Bool, b.pos+len("true")
-	case 'f':
-		v.Kind, b.pos = Bool, b.pos+len("false")
-	case 'n':
-		b.pos += len("null")
-	default:
-		v.Kind = Number
-		b.skip("0123456789+-.eE")
+func (b *builder) value(r gjson.Result) Value {
+	v := Value{Kind: kinds[r.Type], Offset: r.Index, Raw: r.Raw}
+	switch {
+	case r.IsObject():
+		v.Kind, v.Items = Object, b.members(r)
+	case r.IsArray():
+		r.ForEach(func(_, item gjson.Result) bool {
+			b.path = append(b.path, Step{Index: len(v.Items), Element: true})
+			v.Items = append(v.Items, b.value(item))
+			b.path = b.path[:len(b.path)-1]
+			return true
+		})
 	}
-	v.Raw = b.text[v.Offset:b.pos]
 	return v
 }
 
-// more moves to the next item, or past the bracket that ends the items.
-func (b *builder) more(closer byte) bool {
-	b.skip(space + ",")
-	if b.text[b.pos] == closer {
-		b.pos++
-		return false
-	}
-	return true
-}
-
-func (b *builder) elements() (items []Value) {
-	for b.pos++; b.more(']'); {
-		b.path = append(b.path, Step{Index: len(items), Element: true})
-		items = append(items, b.value())
-		b.path = b.path[:len(b.path)-1]
-	}
-	return items
-}
-
-func (b *builder) members() (items []Value) {
+func (b *builder) members(object gjson.Result) (items []Value) {
 	seen := map[string]bool{}
-	for b.pos++; b.more('}'); {
-		name := b.value()
-		key := name.Text()
+	object.ForEach(func(name, member gjson.Result) bool {
+		key := unquote(name.Raw)
 		b.path = append(b.path, Step{Key: key})
 		if seen[key] {
-			b.refuse(name.Offset, "duplicate key: keep one")
+			b.refuse(name.Index, "duplicate key: keep one")
 		}
 		seen[key] = true
 		if b.keyLength > 0 && Length(key) > b.keyLength {
-			b.refuse(name.Offset, fmt.Sprintf("key too long: the limit is %d characters", b.keyLength))
+			b.refuse(name.Index, fmt.Sprintf("key too long: the limit is %d characters", b.keyLength))
 		}
-		b.skip(space + ":")
-		v := b.value()
-		v.Key, v.Offset = key, name.Offset
+		v := b.value(member)
+		v.Key, v.Offset = key, name.Index
 		items = append(items, v)
 		b.path = b.path[:len(b.path)-1]
-	}
+		return true
+	})
 	return items
 }

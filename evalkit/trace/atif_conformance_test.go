@@ -1,6 +1,6 @@
 //go:build conformance
 
-package atif_test
+package trace_test
 
 import (
 	"os"
@@ -9,7 +9,6 @@ import (
 
 	"gotest.tools/v3/assert"
 
-	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
@@ -20,7 +19,7 @@ func TestReferenceDocuments(t *testing.T) {
 		for _, path := range paths {
 			data, err := os.ReadFile(path)
 			assert.NilError(t, err)
-			_, err = atif.Load(data)
+			_, err = loadATIF(data)
 			assert.Check(t, (err == nil) == (folder == "valid"), "%s: %v", path, err)
 		}
 	}

@@ -1,12 +1,10 @@
-package atif_test
+package trace_test
 
 import (
 	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
-
-	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 )
 
 const document = `{"schema_version":"ATIF-v1.8","agent":{"name":"a","version":"1"},"steps":[
@@ -15,8 +13,8 @@ const document = `{"schema_version":"ATIF-v1.8","agent":{"name":"a","version":"1
  "observation":{"results":[{"source_call_id":"c","subagent_trajectory_ref":[{"trajectory_id":"s"}]}]}}],
 "subagent_trajectories":[{"trajectory_id":"s","schema_version":"ATIF-v1.7","agent":{"name":"b","version":"2"},"steps":[{"step_id":1,"source":"system","message":"x"}]}]}`
 
-func TestLoad(t *testing.T) {
-	doc, err := atif.Load([]byte("\uFEFF" + document))
+func TestATIFRules(t *testing.T) {
+	doc, err := loadATIF([]byte("\uFEFF" + document))
 	assert.NilError(t, err)
 	assert.Equal(t, doc.Subagents[0].Agent.Name, "b")
 	for _, c := range []struct{ old, new, want string }{
@@ -42,7 +40,7 @@ func TestLoad(t *testing.T) {
 		{`"x"}]}]}`, `"x"}]},{"trajectory_id":"s"}]}`, "must be unique"},
 		{`"x"}]}]}`, `"x"}]}]} {}`, "text follows"},
 	} {
-		_, err := atif.Load([]byte(strings.Replace(document, c.old, c.new, 1)))
+		_, err := loadATIF([]byte(strings.Replace(document, c.old, c.new, 1)))
 		assert.ErrorContains(t, err, c.want)
 	}
 }

@@ -1,8 +1,8 @@
-// Package atif holds the types of the Agent Trajectory Interchange Format, v1.0
-// to v1.8, and checks documents against its rules.
-package atif
+package trace_test
 
 import "encoding/json"
+
+// These types hold all of ATIF v1.0 to v1.8, apart from those that the writer uses.
 
 // Version is the latest version of the format, and the one that we write.
 const Version = "ATIF-v1.8"
@@ -99,10 +99,4 @@ type FinalMetrics struct {
 	CostUSD          *float64 `json:"total_cost_usd,omitempty"`
 	Steps            *int     `json:"total_steps,omitempty"`
 	Extra            Extra    `json:"extra,omitempty"`
-}
-
-// Text returns s as a JSON string.
-func Text(s string) json.RawMessage {
-	data, _ := json.Marshal(s) // a string always encodes
-	return data
 }

@@ -1,4 +1,4 @@
-package atif
+package trace_test
 
 import (
 	"bytes"
@@ -16,9 +16,9 @@ var versions = []string{
 	"ATIF-v1.0", "ATIF-v1.1", "ATIF-v1.2", "ATIF-v1.3", "ATIF-v1.4", "ATIF-v1.5", "ATIF-v1.6", "ATIF-v1.7", Version,
 }
 
-// Load decodes a document and checks it. The error lists every broken rule, each
+// loadATIF decodes a document and checks it. The error lists every broken rule, each
 // with its place. A key that the format does not define is an error.
-func Load(data []byte) (*Trajectory, error) {
+func loadATIF(data []byte) (*Trajectory, error) {
 	data, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err

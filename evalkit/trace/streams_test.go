@@ -1,16 +1,14 @@
-// Package streamtest writes one run in each CLI's event format, for tests.
-package streamtest
+package trace_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/agenteval/agenteval/evalkit/trace/internal/atif"
 )
 
-// A Call is a shell call if it has a Command, and else a call to server "ide".
-type Call struct {
+// A scripted is a shell call if it has a Command, and else a call to server "ide".
+type scripted struct {
 	Remark     string // what the agent says first
 	Command    string
 	Tool, Args string
@@ -19,19 +17,22 @@ type Call struct {
 	Unfinished bool
 }
 
-// Writers holds the function for each CLI. Every run completes, with 10 input,
+// writers holds the function for each CLI. Every run completes, with 10 input,
 // 200 cached and 30 output tokens.
-var Writers = map[string]func(answer string, calls ...Call) string{"claude": Claude, "codex": Codex, "gemini": Gemini}
+var writers = map[string]func(answer string, calls ...scripted) string{"claude": claudeStream, "codex": codexStream, "gemini": geminiStream}
 
 const (
 	stamp   = `"timestamp":"2026-01-02T03:04:05.678Z"`
 	session = `"session_id":"00000000-0000-4000-8000-000000000001"`
 )
 
-func quote(s string) string { return string(atif.Text(s)) }
+func quote(s string) string {
+	data, _ := json.Marshal(s) // a string always encodes
+	return string(data)
+}
 
-// Claude writes Claude Code's stream-json.
-func Claude(answer string, calls ...Call) string {
+// claudeStream writes Claude Code's stream-json.
+func claudeStream(answer string, calls ...scripted) string {
 	const tail = `"parent_tool_use_id":null,` + session + `,"uuid":"00000000-0000-4000-8000-000000000002",` + stamp + "}\n"
 	var b strings.Builder
 	assistant := func(i int, block string) {
@@ -56,15 +57,15 @@ func Claude(answer string, calls ...Call) string {
 	return b.String()
 }
 
-func (c Call) wire(shell, prefix string) (name, input string) {
+func (c scripted) wire(shell, prefix string) (name, input string) {
 	if c.Command != "" {
 		return quote(shell), `{"command":` + quote(c.Command) + `}`
 	}
 	return quote(prefix + c.Tool), cmp.Or(c.Args, "{}")
 }
 
-// Codex writes the output of codex exec --json.
-func Codex(answer string, calls ...Call) string {
+// codexStream writes the output of codex exec --json.
+func codexStream(answer string, calls ...scripted) string {
 	var b strings.Builder
 	say := func(i int, text string) {
 		fmt.Fprintf(&b, `{"type":"item.completed","item":{"id":"say_%d","type":"agent_message","text":%s}}`+"\n", i, quote(text))
@@ -94,8 +95,8 @@ func Codex(answer string, calls ...Call) string {
 	return b.String()
 }
 
-// Gemini writes Gemini CLI's stream-json.
-func Gemini(answer string, calls ...Call) string {
+// geminiStream writes Gemini CLI's stream-json.
+func geminiStream(answer string, calls ...scripted) string {
 	var b strings.Builder
 	say := func(text string) {
 		runes := []rune(text)
