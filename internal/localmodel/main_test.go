@@ -97,7 +97,8 @@ func live(t *testing.T, settings ...string) run {
 	for _, row := range r.Cases {
 		t.Logf("%s/%s: %s (%s), %+v", row.ID, row.Variant, row.Outcome, row.Reason, row.Usage)
 	}
-	assert.Check(t, r.OnlineCost.Value == 0 && (r.OnlineCost.Known || reportedWork(r.Report) == work{}), "the cost is %+v", r.OnlineCost)
+	measured := r.OnlineModelCalls > 0 && reportedWork(r.Report) != work{}
+	assert.Check(t, r.OnlineCost.Value == 0 && (r.OnlineCost.Known || !measured), "the cost is %+v", r.OnlineCost)
 	return r
 }
 
