@@ -16,39 +16,39 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/internal/subtest"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/internal/redact"
 )
 
-// runTrial is the body of a trial's subtest.
-func (e *execution) runTrial(t *testing.T, s *slot) {
+// runTrial is the body of a trial's subtest. It leaves in line what the journal still lacks.
+func (e *execution) runTrial(t *testing.T, s *slot, line *entry, row *report.Trial) {
 	e.running.Add(1)
 	defer e.running.Add(-1)
 	defer e.ended.Add(1)
 	c := &e.plan.Cases[s.Case]
-	trial := &Trial{Suite: e.plan.ID, ID: c.ID, Case: s.Case, Variant: s.Variant, Repeat: s.Repeat, execution: e, t: t}
-	ctx := context.WithValue(redact.With(e.run.ctx, e.rules()), trialKey{}, trial)
-	row := report.Trial{ID: c.ID, Variant: s.Variant, Repeat: s.Repeat, Expected: c.Expected, Task: c.Task, Source: c.Source, Boundary: c.Boundary}
+	trial := &Trial{Suite: e.plan.ID, ID: c.ID, Case: s.Case, Variant: s.Variant, Repeat: s.Repeat, execution: e, t: t, line: line}
+	ctx := context.WithValue(e.ctx, trialKey{}, trial)
+	*row = report.Trial{ID: c.ID, Variant: s.Variant, Repeat: s.Repeat, Expected: c.Expected, Task: c.Task, Source: c.Source, Boundary: c.Boundary}
 
 	var returned bool
 	defer func() {
 		if !returned {
-			trial.end(&row, report.Result{}, errGoexit)
-			e.keep(trial, s, nil, &row)
+			trial.end(row, report.Result{}, errGoexit)
+			e.keep(trial, s, row)
 			t.FailNow() // or package testing would end the whole suite
 		}
 	}()
 	inputs, err := e.inputs(ctx, trial)
+	line.Inputs = inputs
 	switch {
 	case err != nil:
-		trial.end(&row, report.Result{}, err)
-	case len(e.earlier.trials) > 0 && e.reuse(trial, s.Cell, inputs, &row), trial.record == nil && e.budgetSpent():
+		trial.end(row, report.Result{}, err)
+	case len(e.earlier.trials) > 0 && e.reuse(trial, s.Cell, inputs, row), trial.record == nil && e.budgetSpent():
 		trial.release()
 	default:
-		result, err := e.play(ctx, trial, inputs)
-		trial.end(&row, result, err)
+		result, err := e.play(ctx, trial)
+		trial.end(row, result, err)
 	}
 	returned = true
-	e.keep(trial, s, inputs, &row)
+	e.keep(trial, s, row)
 }
 
 func (e *execution) inputs(ctx context.Context, trial *Trial) (inputs map[string]string, err error) {
@@ -63,7 +63,7 @@ func (e *execution) inputs(ctx context.Context, trial *Trial) (inputs map[string
 }
 
 // play makes the attempt, unless the trial has its record already, and judges it.
-func (e *execution) play(ctx context.Context, trial *Trial, inputs map[string]string) (report.Result, error) {
+func (e *execution) play(ctx context.Context, trial *Trial) (report.Result, error) {
 	left := e.plan.Timeout
 	if trial.record == nil {
 		trial.ResetTimer()
@@ -82,7 +82,7 @@ func (e *execution) play(ctx context.Context, trial *Trial, inputs map[string]st
 			return err
 		})
 		if err == nil && e.plan.Judge != nil {
-			err = e.save(trial, inputs, result)
+			err = e.save(trial, result)
 		}
 		if trial.record == nil {
 			return result, err
@@ -94,7 +94,7 @@ func (e *execution) play(ctx context.Context, trial *Trial, inputs map[string]st
 }
 
 // save journals the attempt's record, unless the run's end or a fault cut it short.
-func (e *execution) save(trial *Trial, inputs map[string]string, result report.Result) error {
+func (e *execution) save(trial *Trial, result report.Result) error {
 	if why := e.run.stopped(); why != nil {
 		return why
 	}
@@ -102,7 +102,11 @@ func (e *execution) save(trial *Trial, inputs map[string]string, result report.R
 	if err != nil {
 		return Mark(report.Error, err)
 	}
-	e.record(entry{Case: caseHash(&e.plan.Cases[trial.Case]), Inputs: inputs, Attempt: r})
+	if e.plan.onlyCompares && r.Usage == nil && r.Took < time.Millisecond {
+		trial.line.Attempt = r // nothing was paid, and the verdict follows at once
+	} else {
+		e.record(&entry{Case: trial.line.Case, Inputs: trial.line.Inputs, Attempt: r})
+	}
 	trial.mu.Lock()
 	defer trial.mu.Unlock()
 	// Those so far are in the record, and the judge's go on top of them.
@@ -110,8 +114,8 @@ func (e *execution) save(trial *Trial, inputs map[string]string, result report.R
 	return nil
 }
 
-// keep records the trial, if it has a verdict.
-func (e *execution) keep(trial *Trial, s *slot, inputs map[string]string, row *report.Trial) {
+// keep announces the trial and puts it in its line, if it has a verdict.
+func (e *execution) keep(trial *Trial, s *slot, row *report.Trial) {
 	if row.Outcome == "" {
 		e.haltForBudget()
 		trial.t.Error("not run: the budget is spent")
@@ -128,8 +132,7 @@ func (e *execution) keep(trial *Trial, s *slot, inputs map[string]string, row *r
 		e.haltForBudget()
 	}
 	hideRow(e.rules(), row)
-	e.record(entry{Case: caseHash(&e.plan.Cases[s.Case]), Inputs: inputs, Trial: row})
-	e.update(func(r *report.Report) { r.Cases[s.index] = *row })
+	trial.line.Trial = row
 	e.announce(trial, s, row)
 }
 

@@ -107,7 +107,7 @@ func (e *execution) recordAccounts() {
 	}
 	accounts, err := ledger().Merge(nil)
 	if delete(accounts, e.run.id); err == nil && len(accounts) > 0 {
-		e.record(entry{Spend: &spend{Run: e.run.id, Beside: accounts}})
+		e.record(&entry{Spend: &spend{Run: e.run.id, Beside: accounts}})
 	}
 }
 

@@ -2,6 +2,7 @@ package evalkit
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -32,7 +33,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 		t.Fatal(printable(err.Error()))
 	}
 	defer redact.Rules(plan.Redact).Begin()()
-	e := &execution{run: r, plan: plan, settings: settings, testName: t.Name(), began: time.Now()}
+	e := &execution{run: r, ctx: redact.With(r.ctx, plan.Redact), plan: plan, settings: settings, testName: t.Name(), began: time.Now()}
 	e.slots, e.total = selectTrials(&plan, e.settings, t)
 	if len(e.slots) == 0 && e.settings.Shards == 0 {
 		return &report.Report{SuiteID: plan.ID, Status: report.Partial}
@@ -57,6 +58,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 // An execution is one suite in one run.
 type execution struct {
 	run      *run
+	ctx      context.Context // its trials'
 	plan     Plan
 	settings Settings
 	testName string
@@ -150,7 +152,7 @@ func (e *execution) open() (err error) {
 		return err
 	}
 	for _, s := range e.spend {
-		if err := e.journal.append(entry{Spend: &s}); err != nil {
+		if err := e.journal.append(&entry{Spend: &s}); err != nil {
 			return err
 		}
 	}
@@ -195,6 +197,8 @@ func (e *execution) cells() []Cell {
 func (e *execution) runTrials(t *testing.T) {
 	var next atomic.Int64
 	work := func() {
+		var line entry
+		var row report.Trial
 		for e.run.stopped() == nil {
 			i := int(next.Add(1)) - 1
 			if i >= len(e.slots) {
@@ -208,7 +212,13 @@ func (e *execution) runTrials(t *testing.T) {
 					continue
 				}
 			}
-			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s) })
+			// Encoding needs a deep stack, which a subtest would have to grow anew.
+			line = entry{Case: caseHash(&e.plan.Cases[s.Case])}
+			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s, &line, &row) })
+			if line.Trial != nil {
+				e.record(&line)
+				e.update(func(r *report.Report) { r.Cases[s.index] = row })
+			}
 		}
 	}
 	var workers sync.WaitGroup
@@ -248,7 +258,7 @@ func (e *execution) warn(text string) {
 }
 
 // record writes to the journal. A run that cannot keep its results stops.
-func (e *execution) record(line entry) {
+func (e *execution) record(line *entry) {
 	if err := e.journal.append(line); err != nil {
 		e.run.stop(err)
 	}

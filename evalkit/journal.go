@@ -61,15 +61,15 @@ func (e *execution) learn(f facts) {
 		maps.Copy(r.Environment, f.Environment)
 	})
 	if news {
-		e.record(entry{Facts: &f})
+		e.record(&entry{Facts: &f})
 	}
 }
 
 // A journal takes each line in one write, so a kill tears the last at most.
 type journal struct {
-	mu   sync.Mutex
-	file *os.File // nil once closed
-	line bytes.Buffer
+	mu      sync.Mutex
+	file    *os.File // nil once closed
+	encoder *json.Encoder
 }
 
 func createJournal(dir string, h header) (*journal, error) {
@@ -77,21 +77,17 @@ func createJournal(dir string, h header) (*journal, error) {
 	if err != nil {
 		return nil, unwritable(err)
 	}
-	j := &journal{file: file}
-	return j, j.append(entry{Header: &h})
+	j := &journal{file: file, encoder: json.NewEncoder(file)}
+	return j, j.append(&entry{Header: &h})
 }
 
-func (j *journal) append(e entry) (err error) {
+func (j *journal) append(e *entry) (err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.file == nil {
 		return nil
 	}
-	j.line.Reset()
-	if err := json.NewEncoder(&j.line).Encode(&e); err != nil {
-		return fmt.Errorf("cannot encode a journal line: %w", err)
-	}
-	_, err = j.file.Write(j.line.Bytes())
+	err = j.encoder.Encode(e)
 	// Only what was slow to get is worth a flush, which a power cut would need.
 	if err == nil && (e.Trial != nil && e.Trial.Seconds >= 1 && e.Trial.ReusedFrom == "" || e.Attempt != nil && e.Attempt.Took >= time.Second && e.Attempt.Run == runID()) {
 		err = j.file.Sync()

@@ -83,6 +83,8 @@ type Plan struct {
 	// After may add files to the suite's folder, and warnings to the report,
 	// before that is written. It is called for an interrupted suite too.
 	After func(dir string, r *report.Report) error
+
+	onlyCompares bool // its Judge runs none of the user's checks
 }
 
 // A Row is one case of a [Plan].

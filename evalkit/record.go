@@ -175,7 +175,7 @@ func (t *Trial) capture(result report.Result) (*record, error) {
 	}
 	r := &record{
 		ID: t.ID, Variant: t.Variant, Repeat: t.Repeat, Run: e.run.id, Live: t.live, actual: result.Actual,
-		Files: slices.Clone(t.files), Usage: t.usage, Limit: t.limit, Lost: t.lost, Took: t.took(time.Now()),
+		Files: slices.Clone(t.files), Usage: t.used(), Limit: t.limit, Lost: t.lost, Took: t.took(time.Now()),
 	}
 	t.mu.Unlock()
 	hideResult(e.rules(), &result)

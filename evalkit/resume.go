@@ -57,11 +57,13 @@ func readHistory(runs []string, folder string) (*history, error) {
 				source.facts = append(source.facts, *e.Facts)
 			case e.Spend != nil && e.Spend.Calls > h.spend[e.Spend.Run].Calls:
 				h.spend[e.Spend.Run] = *e.Spend
-			case e.Attempt != nil && e.Attempt.Live == "":
+			}
+			if e.Attempt != nil && e.Attempt.Live == "" {
 				id := trialID{e.Attempt.ID, e.Attempt.Variant, e.Attempt.Repeat}
 				attempts[id] = e.Attempt
-				h.trials[id] = append(h.trials[id], earlierTrial{e, source})
-			case e.Trial != nil && e.Trial.Outcome != report.Error:
+				h.trials[id] = append(h.trials[id], earlierTrial{entry{Case: e.Case, Inputs: e.Inputs, Attempt: e.Attempt}, source})
+			}
+			if e.Trial != nil && e.Trial.Outcome != report.Error {
 				id := trialID{e.Trial.ID, e.Trial.Variant, e.Trial.Repeat}
 				e.Attempt = attempts[id]
 				// A verdict goes before any attempt that has none.
@@ -155,7 +157,7 @@ func (e *execution) reuse(trial *Trial, c Cell, inputs map[string]string, row *r
 		trial.adopt(&attempt)
 	}
 	if found.Attempt != nil { // so that this run stands alone
-		e.record(entry{Case: found.Case, Inputs: found.Inputs, Attempt: found.Attempt})
+		e.record(&entry{Case: found.Case, Inputs: found.Inputs, Attempt: found.Attempt})
 	}
 	for _, f := range found.source.facts {
 		e.learn(e.unknown(f))

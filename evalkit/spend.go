@@ -97,7 +97,7 @@ func (e *execution) charge(c Charge) {
 	e.spend[e.run.id] = total
 	e.mu.Unlock()
 	// At once, so that what a killed trial spent is still counted on resume.
-	e.record(entry{Spend: &total})
+	e.record(&entry{Spend: &total})
 }
 
 // adoptStrays takes on the charges that were made outside any trial.

@@ -46,7 +46,7 @@ type Variant[In, Out any] struct {
 // Run runs every case as a subtest of t, writes the report and returns it.
 func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 	t.Helper()
-	plan := Plan{ID: s.ID, Cases: make([]Row, len(s.Cases)), Options: s.Options, Provenance: s.Provenance}
+	plan := Plan{ID: s.ID, Cases: make([]Row, len(s.Cases)), Options: s.Options, Provenance: s.Provenance, onlyCompares: len(s.Checks) == 0}
 	if (s.Subject == nil) == (len(s.Variants) == 0) {
 		t.Fatalf("suite %q needs either a Subject or Variants", s.ID)
 	}
@@ -63,7 +63,7 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 		if !decodesTo(row.Input, c.Input) || !decodesTo(row.Expected, c.Want) {
 			row.unencoded = fingerprint(c.Input) + fingerprint(c.Want)
 		}
-		plan.Cases[i] = row
+		plan.Cases[i], plan.onlyCompares = row, plan.onlyCompares && len(c.Checks) == 0
 	}
 	equal := []Check[Out]{Equal[Out]()}
 	plan.Run = func(ctx context.Context, trial *Trial) (report.Result, error) {

@@ -27,6 +27,7 @@ type Trial struct {
 
 	execution *execution
 	t         *testing.T
+	line      *entry
 
 	mu        sync.Mutex
 	scores    map[string]float64
@@ -213,11 +214,23 @@ func (t *Trial) end(row *report.Trial, result report.Result, err error) {
 		row.Evidence = append(row.Evidence, t.folder()+"/"+f.Name)
 	}
 	if u := t.usage; u != nil && (u.Tokens() > 0 || u.Cost.Known) {
-		row.Usage = new(*u)
+		row.Usage = t.used()
 	}
 	if t.record != nil && t.record.Run != t.execution.run.id {
 		row.AttemptFrom = t.record.Run
 	}
+}
+
+// used returns the usage so far, with no cost if calls made outside the trial may be its own.
+func (t *Trial) used() *report.Usage {
+	if t.usage == nil {
+		return nil
+	}
+	usage := *t.usage
+	if t.execution.strayed.Load() {
+		usage.Cost = report.Measure{}
+	}
+	return &usage
 }
 
 func (t *Trial) took(until time.Time) time.Duration {

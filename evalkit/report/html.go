@@ -116,29 +116,38 @@ func (r *Report) page() (page, map[Variant]int) {
 	return p, columns
 }
 
-// writePageRows writes [id, variant, repeat, outcome, expected, actual, {rest}]
-// for each trial. Actual is 0 where it equals expected.
+// A pageRow is a trial as the page's script reads it.
+type pageRow struct {
+	ID      string  `json:"id"`
+	Variant int     `json:"v,omitempty"`
+	Repeat  int     `json:"r"`
+	Outcome Outcome `json:"o"`
+	// The values are text, because a browser that parsed them would round large numbers.
+	Expected string  `json:"e"`
+	Actual   *string `json:"a,omitempty"` // nil where it equals Expected
+
+	Reason     string             `json:"reason,omitempty"`
+	Scores     map[string]float64 `json:"scores,omitempty"`
+	Detail     *Detail            `json:"detail,omitempty"`
+	Task       string             `json:"task,omitempty"`
+	Source     string             `json:"source,omitempty"`
+	Boundary   string             `json:"boundary,omitempty"`
+	Usage      *Usage             `json:"usage,omitempty"`
+	Seconds    float64            `json:"seconds"`
+	Evidence   []string           `json:"evidence,omitempty"`
+	ReusedFrom string             `json:"reusedFrom,omitempty"`
+}
+
 func (r *Report) writePageRows(w *bufio.Writer, columns map[Variant]int) error {
-	type rest struct {
-		Reason     string             `json:"reason"`
-		Scores     map[string]float64 `json:"scores,omitempty"`
-		Detail     *Detail            `json:"detail,omitempty"`
-		Task       string             `json:"task,omitempty"`
-		Source     string             `json:"source,omitempty"`
-		Boundary   string             `json:"boundary,omitempty"`
-		Usage      *Usage             `json:"usage,omitempty"`
-		Seconds    float64            `json:"seconds"`
-		Evidence   []string           `json:"evidence,omitempty"`
-		ReusedFrom string             `json:"reusedFrom,omitempty"`
-	}
+	var row pageRow
 	return r.writeRows(w, "\n", func(t *Trial) any {
-		// The values are text, because a browser that parsed them would round large numbers.
-		var actual any = 0
-		if !bytes.Equal(t.Actual, t.Expected) {
-			actual = string(t.Actual)
-		}
-		return []any{t.ID, columns[t.Variant], t.Repeat, t.Outcome, string(t.Expected), actual, &rest{
+		row = pageRow{
+			t.ID, columns[t.Variant], t.Repeat, t.Outcome, string(t.Expected), nil,
 			t.Reason, t.Scores, t.Detail, t.Task, t.Source, t.Boundary, t.Usage, t.Seconds, t.Evidence, cmp.Or(t.ReusedFrom, t.AttemptFrom),
-		}}
+		}
+		if !bytes.Equal(t.Actual, t.Expected) {
+			row.Actual = new(string(t.Actual))
+		}
+		return &row
 	})
 }

@@ -5,9 +5,9 @@ const glyphs = { pass: "✓", fail: "✕", invalid: "?", error: "!" };
 // Each case has cells, indexed by variant, which hold its repeats.
 function readCases() {
   const byID = new Map();
-  for (const [id, variant, repeat, outcome, expected, actual, trial] of JSON.parse($("trial-data").textContent)) {
+  for (const { id, v: variant = 0, r: repeat, o: outcome, e: expected, a: actual = expected, ...trial } of JSON.parse($("trial-data").textContent)) {
     if (!byID.has(id)) byID.set(id, { id, cells: [] });
-    Object.assign(trial, { variant, repeat, outcome, expected, actual: actual === 0 ? expected : actual });
+    Object.assign(trial, { variant, repeat, outcome, expected, actual, reason: trial.reason ?? "" });
     (byID.get(id).cells[variant] ??= []).push(trial);
   }
   return [...byID.values()];
