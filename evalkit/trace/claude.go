@@ -36,6 +36,8 @@ type claudeDecoder struct {
 	// content block of a message repeats it.
 	messages map[string]Usage
 	unnamed  int // messages without an ID
+
+	inputHoldsCache bool // a fork counts cached tokens among its input
 }
 
 func (d *claudeDecoder) decode(e value) {
@@ -108,7 +110,7 @@ func (d *claudeDecoder) assistant(e value) {
 }
 
 func (d *claudeDecoder) count(m value) {
-	u, ok := claudeUsage(m.Get("usage"))
+	u, ok := d.usage(m.Get("usage"))
 	if !ok {
 		return
 	}
@@ -124,8 +126,12 @@ func (d *claudeDecoder) count(m value) {
 	}
 }
 
-func claudeUsage(v value) (Usage, bool) {
-	return counts(v, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+func (d *claudeDecoder) usage(v value) (Usage, bool) {
+	u, ok := counts(v, "input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+	if d.inputHoldsCache {
+		u.Input = max(u.Input-u.CacheRead, 0)
+	}
+	return u, ok
 }
 
 func (d *claudeDecoder) toolUse(block value, parent string) {
@@ -133,8 +139,9 @@ func (d *claudeDecoder) toolUse(block value, parent string) {
 	if c := d.awaiting(id); c != nil && c.ID != "" && bytes.Equal(c.Input, input.Raw()) {
 		return // the same block again
 	}
-	if c := d.call(id.String(), parent, block.Get("name").String(), input); c.Kind == Unknown && d.Version != "" {
-		c.Kind = Other // it is no fork's name for a shell or an editor
+	c := d.call(id.String(), parent, block.Get("name").String(), input)
+	if c.Kind == Unknown && d.Version != "" && !input.Get("command").Exists() {
+		c.Kind = Other // it is no fork's name for a shell or an editor, and runs no command
 	}
 }
 
@@ -206,7 +213,7 @@ func (d *claudeDecoder) summary(e value) {
 		total, known = *total.Plus(u), known || ok
 	}
 	if !known { // usage covers one turn
-		if total, known = claudeUsage(e.Get("usage")); known && d.Usage != nil {
+		if total, known = d.usage(e.Get("usage")); known && d.Usage != nil {
 			total = *total.Plus(*d.Usage)
 		}
 	}

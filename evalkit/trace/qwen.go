@@ -6,7 +6,9 @@ var qwen = format{
 	detect: func(e value) bool {
 		return e.Get("type").Is("system") && (e.Get("qwen_code_version").Exists() || e.Get("subtype").Is("session_start"))
 	},
-	start:       func(b *builder) decoder { return &claudeDecoder{builder: b, messages: map[string]Usage{}} },
+	start: func(b *builder) decoder {
+		return &claudeDecoder{builder: b, messages: map[string]Usage{}, inputHoldsCache: true}
+	},
 	separator:   "__",
 	hidesStatus: true,
 	tools: map[string][]string{
@@ -14,6 +16,9 @@ var qwen = format{
 		Read:     {"read_file", "read_many_files"},
 		Edit:     {"edit", "write_file"},
 		Subagent: {"task", "agent"},
-		Other:    {"glob", "grep_search", "list_directory", "save_memory", "skill", "todo_write", "web_fetch", "web_search"},
+		Other: {
+			"ask_user_question", "exit_plan_mode", "glob", "grep_search", "list_directory", "save_memory", "send_message", "skill",
+			"task_stop", "todo_write", "tool_search", "web_fetch", "web_search",
+		},
 	},
 }

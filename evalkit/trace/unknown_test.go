@@ -94,14 +94,15 @@ func TestLookAlikes(t *testing.T) {
 	claude := claudeStream("done", scripted{Command: "rm a"})
 	qwen := strings.NewReplacer("Bash", "run_shell_command", `"init"`, `"init","qwen_code_version":"1"`).Replace(claude)
 	for name, c := range map[string]struct{ stream, parser, want string }{
-		"Qwen Code":               {qwen, "", "holds"},
-		"Qwen Code, misnamed":     {qwen, trace.Claude, "undecided"},
-		"another name for a tool": {strings.ReplaceAll(claude, "Bash", "Execute"), "", "undecided"},
-		"another argument":        {strings.ReplaceAll(claude, `"command"`, `"cmd"`), "", "undecided"},
-		"another block":           {strings.ReplaceAll(claude, `"tool_use"`, `"toolCall"`), "", "undecided"},
-		"only the result":         {`{"type":"result","subtype":"success","result":"done"}`, "", "undecided"},
-		"a fork of Gemini":        {strings.ReplaceAll(geminiStream("done", scripted{Command: "rm a"}), "run_shell_command", "sh"), "", "undecided"},
-		"a fork of Codex":         {strings.ReplaceAll(codexStream("done", scripted{Command: "rm a"}), "command_execution", "shell"), "", "undecided"},
+		"Qwen Code":                       {qwen, "", "holds"},
+		"Qwen Code, misnamed":             {qwen, trace.Claude, "undecided"},
+		"another name for a tool":         {strings.ReplaceAll(claude, "Bash", "Execute"), "", "undecided"},
+		"another tool that runs commands": {strings.NewReplacer("Bash", "Monitor", `"init"`, `"init","claude_code_version":"2"`).Replace(claude), "", "undecided"},
+		"another argument":                {strings.ReplaceAll(claude, `"command"`, `"cmd"`), "", "undecided"},
+		"another block":                   {strings.ReplaceAll(claude, `"tool_use"`, `"toolCall"`), "", "undecided"},
+		"only the result":                 {`{"type":"result","subtype":"success","result":"done"}`, "", "undecided"},
+		"a fork of Gemini":                {strings.ReplaceAll(geminiStream("done", scripted{Command: "rm a"}), "run_shell_command", "sh"), "", "undecided"},
+		"a fork of Codex":                 {strings.ReplaceAll(codexStream("done", scripted{Command: "rm a"}), "command_execution", "shell"), "", "undecided"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tr, err := trace.ParseBounded(strings.NewReader(c.stream), c.parser)
@@ -124,6 +125,16 @@ func TestLookAlikes(t *testing.T) {
 	_, err := trace.ParseBounded(strings.NewReader(claude), trace.None)
 	assert.ErrorIs(t, err, trace.ErrUnknownFormat)
 	assert.ErrorContains(t, trace.CheckParser("Claude"), "use one of none, qwen, claude")
+}
+
+func TestQwenCode(t *testing.T) {
+	tr := parse(t, `{"type":"system","subtype":"init","qwen_code_version":"0.15.10"}`,
+		`{"type":"assistant","message":{"content":[{"type":"tool_use","id":"c","name":"run_shell_command","input":{"command":"exit 3"}}]}}`,
+		`{"type":"user","message":{"content":[{"type":"tool_result","tool_use_id":"c","is_error":false,"content":"Command exited with code: 3"}]}}`,
+		`{"type":"result","subtype":"success","result":"done","usage":{"input_tokens":400,"output_tokens":20,"cache_read_input_tokens":160}}`)
+	assert.Equal(t, tr.Agent, trace.Qwen)
+	assert.Equal(t, *tr.Usage, trace.Usage{Input: 240, CacheRead: 160, Output: 20})
+	called(t, tr, trace.Match{Command: "exit", Status: trace.OK}, "undecided")
 }
 
 func TestJoinedTurnsAreOneStream(t *testing.T) {
