@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
@@ -56,7 +56,8 @@ func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 		}
 		for _, entry := range strings.Split(string(log), "\x00/")[1:] {
 			hash, files, _ := strings.Cut(entry, "\x00")
-			if !changesCodeAndTests(strings.Split(strings.TrimPrefix(files, "\n"), "\x00")) {
+			names := strings.Split(strings.TrimPrefix(files, "\n"), "\x00")
+			if !slices.ContainsFunc(names, ecosystem.IsTest) || !slices.ContainsFunc(names, ecosystem.IsCode) {
 				continue
 			}
 			t, err := FromCommit(ctx, repo, hash)
@@ -118,12 +119,8 @@ func fromCommit(ctx context.Context, dir, hash string) (Task, error) {
 	if out, err = gitx.Run(ctx, dir, nil, "ls-tree", "--name-only", base); err != nil {
 		return t, err
 	}
-	switch t.BuildSystem = buildSystemOf(strings.Split(string(out), "\n")); t.BuildSystem {
-	case python:
-		t.Grader.Format = Pytest
-	case maven, gradle:
-		t.useJUnit(nil, nil)
-	}
+	t.BuildSystem = ecosystem.Main(strings.Split(string(out), "\n")).Name
+	t.spellOut(nil)
 	return t, nil
 }
 
@@ -150,51 +147,11 @@ func splitTests(patch string) (fix, tests string) {
 	part := &fixPart
 	for line := range strings.Lines(patch) {
 		if strings.HasPrefix(line, "diff --git ") {
-			if part = &fixPart; isTest(gitHeaderPath(strings.TrimSuffix(line, "\n"))) {
+			if part = &fixPart; ecosystem.IsTest(gitHeaderPath(strings.TrimSuffix(line, "\n"))) {
 				part = &testPart
 			}
 		}
 		part.WriteString(line)
 	}
 	return fixPart.String(), testPart.String()
-}
-
-var (
-	testFile   = regexp.MustCompile(`(^|/)(testdata/|test_[^/]*\.py$|(conftest|tests)\.py$)|_test\.(go|py)$|\.(test|spec)\.[cm]?[jt]sx?$`)
-	testFolder = regexp.MustCompile(`(^|/)(tests?|__tests__|testFixtures|integrationTest)/`)
-	notCode    = regexp.MustCompile(`(?i)\.(md|rst|txt|adoc|png|jpe?g|svg|sum|lock)$|(^|/)(docs?/|\.|LICENSE|CHANGE|go\.mod$)`)
-)
-
-func isTest(file string) bool {
-	// In Go a folder's name means nothing: package test is code like any other.
-	return testFile.MatchString(file) || path.Ext(file) != ".go" && testFolder.MatchString(file)
-}
-
-func changesCodeAndTests(files []string) bool {
-	return slices.ContainsFunc(files, isTest) && slices.ContainsFunc(files, func(file string) bool {
-		return file != "" && !isTest(file) && (path.Ext(file) == ".go" || !notCode.MatchString(file))
-	})
-}
-
-// The values of Task.BuildSystem.
-const (
-	golang = "go"
-	maven  = "maven"
-	gradle = "gradle"
-	python = "python"
-)
-
-// buildSystemOf goes by the files at the top of a repository.
-func buildSystemOf(files []string) string {
-	switch {
-	case meets([]string{"go.mod", "go.work"}, files...):
-		return golang
-	case meets([]string{"pom.xml"}, files...):
-		return maven
-	case meets([]string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}, files...):
-		return gradle
-	case meets([]string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"}, files...):
-		return python
-	}
-	return ""
 }

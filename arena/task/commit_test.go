@@ -7,6 +7,7 @@ import (
 
 	"gotest.tools/v3/assert"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
@@ -70,6 +71,6 @@ func TestIsTest(t *testing.T) {
 		"m/src/test/java/ATest.java": true, "a.spec.ts": true,
 		"test/server.go": false, "latest_a.py": false, "contest/a.py": false, "src/main/java/Test.java": false,
 	} {
-		assert.Equal(t, isTest(file), want, file)
+		assert.Equal(t, ecosystem.IsTest(file), want, file)
 	}
 }

@@ -49,7 +49,7 @@ func TestPublishedSWEBench(t *testing.T) {
 func TestPublishedDPAIA(t *testing.T) {
 	tasks := loadReference(t, "datasets/dpaia-sample.json", 3)
 	for i, task := range tasks {
-		assert.Equal(t, task.BuildSystem, []string{gradle, maven, maven}[i])
+		assert.Equal(t, task.BuildSystem, []string{"gradle", "maven", "maven"}[i])
 		for _, class := range task.FailToPass {
 			assert.Assert(t, strings.Contains(task.Grader.Command, class), task.Grader.Command)
 		}

@@ -167,10 +167,10 @@ func TestDPAIA(t *testing.T) {
 		fields
 		system, suffix string
 	}{
-		{fields{"is_maven": "TRUE", "FAIL_TO_PASS": `["p.A#x", "core:p.B", "p.A#y(int)"]`, "test_args": "-pl core -Dx='a b'"}, maven, " -Dtest=p.A,p.B -pl core '-Dx=a b'"},
-		{fields{"is_maven": false, "FAIL_TO_PASS": "p.SPDF.api.ATest"}, gradle, " test --tests p.SPDF.api.ATest"},
-		{fields{"build_system": "Gradle", "FAIL_TO_PASS": `[":app:p.A$Inner#x", "p.B.method"]`}, gradle, " test --tests p.A --tests 'p.A$*' --tests p.B"},
-		{fields{"build_system": "gradle", "FAIL_TO_PASS": "p.A", "PASS_TO_PASS": `["*"]`}, gradle, " cleanTest test"},
+		{fields{"is_maven": "TRUE", "FAIL_TO_PASS": `["p.A#x", "core:p.B", "p.A#y(int)"]`, "test_args": "-pl core -Dx='a b'"}, "maven", " '-Dtest=p.A,p.B' -pl core '-Dx=a b'"},
+		{fields{"is_maven": false, "FAIL_TO_PASS": "p.SPDF.api.ATest"}, "gradle", " test --tests p.SPDF.api.ATest"},
+		{fields{"build_system": "Gradle", "FAIL_TO_PASS": `[":app:p.A$Inner#x", "p.B.method"]`}, "gradle", " test --tests p.A --tests 'p.A$*' --tests p.B"},
+		{fields{"build_system": "gradle", "FAIL_TO_PASS": "p.A", "PASS_TO_PASS": `["*"]`}, "gradle", " cleanTest test"},
 	} {
 		got := loadInstance(t, "x", tc.fields)
 		assert.Equal(t, got.BuildSystem, tc.system)

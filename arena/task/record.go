@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"mvdan.cc/sh/v3/shell"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/internal/gitx"
 	"github.com/agenteval/agenteval/internal/records"
 )
@@ -125,8 +128,8 @@ func fromRecord(data []byte, dir string) (Task, error) {
 			return t, err
 		}
 	}
-	if t.BuildSystem == maven || t.BuildSystem == gradle {
-		r.resolveDPAIA(&t)
+	if t.spellOut(slices.Concat(t.FailToPass, t.PassToPass)) { // as DPAIA's records need
+		t.Source, t.Grader.Command = "DPAIA", t.Grader.Command+shellWords(r.testArgs()...)
 	}
 	r.resolveSWEBench(&t, tests.files)
 
@@ -148,9 +151,21 @@ func fromRecord(data []byte, dir string) (Task, error) {
 	return t, oneLine(r.errs)
 }
 
+func (r *record) testArgs() []string {
+	args := r.list("test_args")
+	if len(args) != 1 {
+		return args
+	}
+	args, err := shell.Fields(args[0], func(string) string { return "" })
+	if err != nil {
+		r.errs = append(r.errs, fmt.Errorf("test_args: %w", err))
+	}
+	return args
+}
+
 func (r *record) buildSystem() string {
 	system, flag := strings.ToLower(r.word("build_system")), r.word("is_maven")
-	if system != "" && flag != "" && system != maven && system != gradle {
+	if system != "" && flag != "" && !ecosystem.Named(system).Explicit {
 		r.errs = append(r.errs, fmt.Errorf("build_system must be maven or gradle, not %q", system))
 	}
 	if system != "" || flag == "" {
@@ -161,9 +176,9 @@ func (r *record) buildSystem() string {
 		r.errs = append(r.errs, fmt.Errorf("is_maven must be true or false, not %q", flag))
 	}
 	if isMaven {
-		return maven
+		return "maven"
 	}
-	return gradle
+	return "gradle"
 }
 
 // oneLine joins a task's faults, so that each line of Load's error has its ID.

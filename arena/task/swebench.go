@@ -8,7 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/internal/gitx"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // sweRepos gives the test runner of each repository in SWE-bench's test and dev splits.
@@ -47,7 +50,7 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 	repo := strings.ToLower(t.Repo)
 	format, known := sweRepos[repo]
 	if known = known && !local; known {
-		t.Source, t.BuildSystem = "SWE-bench", python
+		t.Source, t.BuildSystem = "SWE-bench", ecosystem.Of(format, "").Name
 		t.Tags = append(t.Tags, repo)
 		t.Grader = Grader{Format: format, Command: sweCommand(repo, r.word("version"), testFiles)}
 		image = cmp.Or(image, "swebench/sweb.eval.x86_64."+strings.ReplaceAll(strings.ToLower(t.ID), "__", "_1776_")+":latest")
@@ -72,7 +75,7 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 		t.Grader.Format = parserFormat(parser)
 	}
 	if t.BuildSystem == "" {
-		t.BuildSystem = map[Format]string{Go: golang, Pytest: python, Django: python, SymPy: python}[t.Grader.Format]
+		t.BuildSystem = ecosystem.Of(t.Grader.Format, "").Name
 	}
 	switch kind := r.word("eval_type"); strings.ToLower(kind) {
 	case "", "pass_and_fail":
@@ -87,20 +90,12 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 // unknown name is kept: the task then runs only if it is given a Grader.Parse.
 func parserFormat(parser string) Format {
 	name := strings.TrimPrefix(strings.ToLower(parser), "parse_log_")
-	switch {
-	case strings.HasPrefix(name, "pytest"), name == "scikit", name == "pvlib":
-		return Pytest
-	case name == "gotest", name == "go":
-		return Go
-	case name == "maven", name == "junit", strings.HasPrefix(name, "gradle"):
-		return JUnit
-	}
 	for repo, format := range sweRepos {
 		if path.Base(repo) == name {
 			return format
 		}
 	}
-	return Format(parser)
+	return cmp.Or(testlog.ForParser(name), Format(parser))
 }
 
 var majorVersion = regexp.MustCompile(`^v?(\d+)`)
@@ -115,7 +110,7 @@ func sweCommand(repo, version string, files []string) string {
 	}
 	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
 		ext := path.Ext(file)
-		return ext != ".py" && (ext != ".rst" || sweRepos[repo] != Pytest) // .rst files hold doctests
+		return ext != ".py" && (ext != ".rst" || repo == "django/django" || repo == "sympy/sympy") // pytest finds doctests there
 	})
 	const (
 		setupInstall = "python setup.py install >/dev/null\n"
@@ -160,16 +155,11 @@ func sweCommand(repo, version string, files []string) string {
 	return before + run + shellWords(files...)
 }
 
-var plainWord = regexp.MustCompile(`^[\w./:,=@%+-]+$`)
-
 // shellWords quotes words for bash, with a space before each.
 func shellWords(words ...string) string {
 	var b strings.Builder
 	for _, word := range words {
-		if !plainWord.MatchString(word) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-		b.WriteString(" " + word)
+		b.WriteString(" " + plain.ShellWord(word))
 	}
 	return b.String()
 }

@@ -1,6 +1,11 @@
 package task
 
-import "time"
+import (
+	"time"
+
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
+)
 
 // A Task is a repository, a problem in it, and the tests that say whether the
 // problem was solved.
@@ -97,24 +102,34 @@ type Grader struct {
 }
 
 // A Format names the way in which a test runner reports.
-type Format string
+type Format = testlog.Format
 
 const (
-	Go     Format = "go" // go test -json, or -v
-	Pytest Format = "pytest"
-	Django Format = "django"
-	SymPy  Format = "sympy"
-	JUnit  Format = "junit"  // XML report files
-	Reward Format = "reward" // Harbor's reward file
+	Go     = testlog.Go // go test -json, or -v
+	Pytest = testlog.Pytest
+	Django = testlog.Django // and unittest -v
+	SymPy  = testlog.SymPy
+	JUnit  = testlog.JUnit  // XML report files
+	Reward = testlog.Reward // Harbor's reward file
 )
 
 // A Status is the result of one test.
-type Status string
+type Status = testlog.Status
 
 const (
-	Passed  Status = "passed"
-	Failed  Status = "failed"
-	Errored Status = "error"
-	Skipped Status = "skipped"
-	XFailed Status = "xfail"
+	Passed  = testlog.Passed
+	Failed  = testlog.Failed
+	Errored = testlog.Errored
+	Skipped = testlog.Skipped
+	XFailed = testlog.XFailed
 )
+
+// spellOut gives t its build system's command for these tests, or for all, if
+// that is one to which arguments are added.
+func (t *Task) spellOut(ids []string) bool {
+	system := ecosystem.Named(t.BuildSystem)
+	if system.Explicit {
+		t.Grader, t.Environment.Network = Grader{Format: system.Format(), Command: system.Command(ids)}, system.Online
+	}
+	return system.Explicit
+}

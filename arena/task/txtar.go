@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
@@ -33,7 +35,7 @@ func loadTxtar(path string) (Task, error) {
 	if err := errors.Join(t.readComment(string(archive.Comment), filepath.Dir(path)), t.readSections(archive.Files)); err != nil {
 		return t, err
 	}
-	t.BuildSystem = buildSystemOf(slices.Collect(maps.Keys(t.Files)))
+	t.BuildSystem = ecosystem.Main(slices.Collect(maps.Keys(t.Files))).Name
 	t.DeriveTests = len(t.FailToPass)+len(t.PassToPass) == 0
 	switch {
 	case t.Problem == "":
@@ -125,7 +127,7 @@ func (t *Task) setHeader(key, value, dir string) (err error) {
 	case "reports":
 		t.Grader.Reports = append(t.Grader.Reports, commaList(value)...)
 	case "format":
-		formats := []Format{Go, Pytest, Django, SymPy, JUnit}
+		formats := slices.DeleteFunc(testlog.Formats(), func(f Format) bool { return testlog.For(f).Verifier })
 		if t.Grader.Format = Format(strings.ToLower(value)); !slices.Contains(formats, t.Grader.Format) {
 			return fmt.Errorf("want one of %v", formats)
 		}

@@ -137,6 +137,9 @@ func (f File) Open() io.Reader {
 
 // sameContent takes a file that cannot be read for a changed one.
 func sameContent(f, g File) bool {
+	if f.OnDisk() && f.stored == g.stored {
+		return true
+	}
 	if f.Size() != g.Size() || !f.OnDisk() && !g.OnDisk() {
 		return f.Size() == g.Size() && bytes.Equal(f.Data, g.Data)
 	}

@@ -99,7 +99,7 @@ func TestIgnore(t *testing.T) {
 	assert.NilError(t, gitx.Init(t.Context(), dir))
 	index, err := os.ReadFile(filepath.Join(dir, ".git", "index"))
 	assert.NilError(t, err)
-	ig, err := NewIgnore(t.Context(), Set{".gitignore": text("*.log\nbuild/\n"), "sub/.gitignore": text("!kept.log\n/tmp\n")}, index)
+	ig, err := NewIgnore(t.Context(), Set{".gitignore": text("*.log\nbuild/\n"), "sub/.gitignore": text("!kept.log\n/tmp\n")}, index, []string{"__pycache__"})
 	assert.NilError(t, err)
 
 	kept := []string{"tracked.log", "sub/kept.log", "tmp", ":!x", "*", "builder"}

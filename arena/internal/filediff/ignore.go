@@ -15,12 +15,13 @@ import (
 type Ignore struct {
 	Rules Set      // its .gitignore files
 	Keep  []string // files that count although a rule covers them
+	Never []string // the names of folders that count only for their files in Keep
 }
 
 // NewIgnore returns the rules of a checkout, given its .gitignore files and the
 // content of its .git/index, which may be nil.
-func NewIgnore(ctx context.Context, rules Set, index []byte) (Ignore, error) {
-	ig := Ignore{Rules: rules}
+func NewIgnore(ctx context.Context, rules Set, index []byte, never []string) (Ignore, error) {
+	ig := Ignore{Rules: rules, Never: never}
 	if index == nil {
 		return ig, nil
 	}
@@ -68,15 +69,14 @@ func (ig Ignore) checkout() (repo scratch, err error) {
 	return repo, nil
 }
 
-// Except returns rules under which paths count, unless they are Python's caches.
+// Except returns rules under which paths count, unless they are in a folder of Never.
 func (ig Ignore) Except(paths []string) Ignore {
-	ig.Keep = slices.Concat(ig.Keep, slices.DeleteFunc(slices.Clone(paths), pythonCache))
+	ig.Keep = slices.Concat(ig.Keep, slices.DeleteFunc(slices.Clone(paths), ig.never))
 	return ig
 }
 
-// Python's caches never count: a compiled file could stand in for a test.
-func pythonCache(name string) bool {
-	return strings.Contains("/"+name, "/__pycache__/") || strings.Contains("/"+name, "/.pytest_cache/")
+func (ig Ignore) never(name string) bool {
+	return slices.ContainsFunc(ig.Never, func(dir string) bool { return strings.Contains("/"+name, "/"+dir+"/") })
 }
 
 // Filter returns the paths that count as part of a change.
@@ -103,7 +103,7 @@ func (ig Ignore) Filter(ctx context.Context, paths []string) ([]string, error) {
 		}
 	}
 	for _, p := range paths {
-		if pythonCache(p) {
+		if ig.never(p) {
 			ignored[p] = true
 		}
 	}

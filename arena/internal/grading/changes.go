@@ -16,7 +16,7 @@ import (
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/ends"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 const (
@@ -257,7 +257,7 @@ func touchedSince(ctx context.Context, sb *fixtures.Sandbox, before listing, ign
 // own git would commit, which an agent can bring about with git add -f or by
 // editing .gitignore. Without a repository that works, there are none.
 func addedForGit(ctx context.Context, sb *fixtures.Sandbox, before listing, ignore filediff.Ignore) (map[string]bool, error) {
-	out := ends.Buffer{Head: maxNames / 2}
+	out := plain.Ends{Head: maxNames / 2}
 	const script = "git --git-dir=.git -c core.fsmonitor= ls-files -z --cached --others --exclude-standard 2>/dev/null"
 	if _, err := sb.Run(ctx, fixtures.Cmd{Args: []string{"bash", "-c", script}, Dir: sb.Workdir(), Stdout: &out, Timeout: 5 * time.Minute}); err != nil {
 		return nil, err

@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -18,18 +17,21 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/cache"
 )
 
 // These are part of the cache keys. Change one when a prepared image, or a
 // validation record, would come out differently.
 const (
 	imageVersion  = "grading-1"
-	recordVersion = "grading-3"
+	recordVersion = "grading-4"
 )
 
 // An Env is a prepared task. Once validated, it is safe for concurrent use.
@@ -91,8 +93,6 @@ func checkPatches(t task.Task) error {
 	return nil
 }
 
-var formats = []task.Format{task.Go, task.Pytest, task.Django, task.SymPy, task.JUnit, task.Reward}
-
 func checkGrader(t task.Task) error {
 	g := t.Grader
 	for _, pattern := range slices.Concat(g.Hooks, g.Reports) {
@@ -107,8 +107,8 @@ func checkGrader(t task.Task) error {
 	}
 	format := declaredFormat(t)
 	switch {
-	case g.Format != "" && g.Parse == nil && !slices.Contains(formats, g.Format):
-		return fmt.Errorf("its Grader.Format %q is not one of %q: set Grader.Parse to read that runner's output", g.Format, formats)
+	case g.Format != "" && g.Parse == nil && !testlog.For(g.Format).Known():
+		return fmt.Errorf("its Grader.Format %q is not one of %q: set Grader.Parse to read that runner's output", g.Format, testlog.Formats())
 	case rewarded(t) && g.Tests == "" && g.Command == "":
 		return errors.New("it has no verifier: set Grader.Tests to a folder that holds test.sh")
 	case rewarded(t) && g.Command == "":
@@ -124,13 +124,13 @@ func checkGrader(t task.Task) error {
 		return errors.New("it has no reference fix, so nothing shows that its tests can pass: set Patch")
 	case g.Command == "" && g.Parse != nil && format == "":
 		return errors.New("its Grader has a Parse function but no Command")
-	case g.Command == "" && format != "" && format != task.Go && format != task.Pytest && t.BuildSystem != "maven":
+	case g.Command == "" && format != "" && ecosystem.Of(format, t.BuildSystem).Format() != format:
 		return fmt.Errorf("the %s format has no default command: set Grader.Command", format)
 	}
 	return nil
 }
 
-func rewarded(t task.Task) bool { return declaredFormat(t) == task.Reward }
+func rewarded(t task.Task) bool { return testlog.For(declaredFormat(t)).Verifier }
 
 func hasFix(t task.Task) bool { return strings.TrimSpace(t.Patch) != "" || t.Solution != "" }
 
@@ -138,7 +138,7 @@ func hasFix(t task.Task) bool { return strings.TrimSpace(t.Patch) != "" || t.Sol
 // that depends on its files or it has its own parser.
 func declaredFormat(t task.Task) task.Format {
 	switch g := t.Grader; {
-	case slices.Contains(formats, g.Format):
+	case testlog.For(g.Format).Known():
 		return g.Format
 	case g.Tests != "":
 		return task.Reward
@@ -147,45 +147,25 @@ func declaredFormat(t task.Task) task.Format {
 	case len(g.Reports) > 0:
 		return task.JUnit
 	}
-	return map[string]task.Format{"go": task.Go, "python": task.Pytest, "maven": task.JUnit, "gradle": task.JUnit}[t.BuildSystem]
+	return ecosystem.Named(t.BuildSystem).Format()
 }
 
-// resolveFormat returns the task's format, given the files of its checkout.
-func resolveFormat(t task.Task, hasGoMod bool) (task.Format, error) {
-	format := declaredFormat(t)
-	switch {
-	case format != "" || t.Grader.Parse != nil:
+// resolveFormat returns the task's format, given the files that it has before or after the fix.
+func resolveFormat(t task.Task, has func(name string) bool) (task.Format, error) {
+	if format := declaredFormat(t); format != "" || t.Grader.Parse != nil {
 		return format, nil
-	case hasGoMod:
-		return task.Go, nil
-	case slices.ContainsFunc(t.FailToPass, func(id string) bool { return strings.Contains(id, ".py::") }):
-		return task.Pytest, nil
 	}
-	return "", invalid("it names no grader and has no go.mod: set Grader.Format to one of %q, or Grader.Parse", formats)
+	for _, system := range ecosystem.All() {
+		if system.Implied != nil && system.Implied(has, t.FailToPass) {
+			return system.Format(), nil
+		}
+	}
+	return "", invalid("it names no grader and has no go.mod: set Grader.Format to one of %q, or Grader.Parse", testlog.Formats())
 }
 
-// hashFolder returns the names, modes and contents below dir, for a cache key.
-func hashFolder(dir string) ([]string, error) {
+func hashFolder(dir string) (string, error) {
 	if dir == "" {
-		return nil, nil
+		return "", nil
 	}
-	var parts []string
-	root := os.DirFS(dir)
-	err := fs.WalkDir(root, ".", func(name string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() {
-			return err
-		}
-		info, err := d.Info()
-		if err != nil {
-			return err
-		}
-		target, _ := fs.ReadLink(root, name)
-		var data []byte
-		if d.Type().IsRegular() {
-			data, err = fs.ReadFile(root, name)
-		}
-		parts = append(parts, name, info.Mode().String(), cmp.Or(target, string(data)))
-		return err
-	})
-	return parts, err
+	return cache.HashFolder(dir, nil)
 }

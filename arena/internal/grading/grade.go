@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
-	"github.com/agenteval/agenteval/arena/internal/maven"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 )
@@ -55,7 +55,7 @@ func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
 			return nil, err
 		}
 	}
-	graded, reset := ref.protect(ref.holders, old, c.main.Without(old))
+	graded, reset := ref.protect(ref.listed, old, c.main.Without(old))
 	if w.Live() { // the changes are there already
 		graded = filediff.Set{}
 		for _, name := range reset {
@@ -82,7 +82,7 @@ func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
 func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, ref *reference, c *changeSet) (reset []string, unlisted int, err error) {
 	const maxListed = 1000
 	err = c.eachBulk(func(files filediff.Set) error {
-		graded, undone := ref.protect(ref.holders, filediff.Set{}, files)
+		graded, undone := ref.protect(ref.listed, filediff.Set{}, files)
 		n := min(len(undone), maxListed-len(reset))
 		reset, unlisted = append(reset, undone[:n]...), unlisted+len(undone)-n
 		if w.Live() {
@@ -96,7 +96,7 @@ func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, ref *referen
 
 // gradeByTests makes changes in sb and runs the tests.
 func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *reference, changes filediff.Set) (*Verdict, error) {
-	r, err := e.runTests(ctx, sb, ref.plan, changes, ref.holders, canarySites(ref.canaries))
+	r, err := e.runTests(ctx, sb, ref.plan, changes, ref.listed, ecosystem.Sites(ref.canaries))
 	if err != nil {
 		return &Verdict{}, fmt.Errorf("running the tests: %w", err)
 	}
@@ -104,8 +104,10 @@ func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 	v := judge(ref.rules, rd, ref.canaries)
 	v.Log = r.Output.Log
 	r.Output.explain(v)
-	if !v.Resolved && e.Task.Environment.Network && len(rd.results.Status) == 0 && maven.TransferFailed(v.Log) {
-		return v, fmt.Errorf("no test ran, because a Maven repository failed:\n%s", tail(v.Log))
+	for _, system := range ecosystem.All() {
+		if !v.Resolved && e.Task.Environment.Network && len(rd.results.Status) == 0 && system.Outage != nil && system.Outage(v.Log) {
+			return v, fmt.Errorf("no test ran, because a registry of %s's failed:\n%s", system.Name, tail(v.Log))
+		}
 	}
 	if len(ref.canaries) == 0 {
 		v.Notes = append(v.Notes, "no canary test guards this task, so forged results would not be noticed")

@@ -1,16 +1,15 @@
 package grading
 
 import (
-	"go/parser"
-	"go/token"
+	"errors"
+	"io"
 	"io/fs"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
@@ -34,7 +33,7 @@ func TestCheck(t *testing.T) {
 		"not a clean":                        func(t *task.Task) { t.Repo, t.Files = "", map[string]string{"../a": ""} },
 		"names no image":                     func(t *task.Task) { t.Environment.InImage = true },
 		"set Grader.Parse":                   func(t *task.Task) { t.Grader.Format = "jest" },
-		"no default command":                 func(t *task.Task) { t.BuildSystem = "gradle" },
+		"no default command":                 func(t *task.Task) { t.Grader.Format = task.Django },
 		"needs a test.sh":                    func(t *task.Task) { t.Grader.Tests = "nowhere" },
 		"not a pattern":                      func(t *task.Task) { t.Grader.Hooks = []string{"["} },
 	} {
@@ -46,104 +45,19 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestHooks(t *testing.T) {
-	files := listing{"src/_pytest/main.py": "1", "ci/test.sh": "1", "tool.sh": "1"}
-	fix := filediff.Set{"tool.sh": text("")}
-	for _, tc := range []struct {
-		grader        task.Grader
-		hooks, others filediff.Set
-	}{
-		{task.Grader{Format: task.Go, Hooks: []string{"testdata/golden/", "*.snap"}},
-			filediff.Set{"a/x_test.go": text("package a\nfunc /* hi */ TestMain\n(m *M) {"), "y_test.go": link("z"), "go.work": text(""),
-				"testdata/golden/a/b": text(""), "a/b.snap": text("")},
-			filediff.Set{"a/x_test.go": text("package a\n// func TestMain(m)"), "go.mod": text(""), "conftest.py": text(""), "a/testdata/golden/b": text("")}},
-		{task.Grader{Format: task.Pytest},
-			filediff.Set{"a/b/conftest.py": text(""), "pytest.py": text(""), "pytest.pyc": text(""), "pluggy/__init__.py": text(""), "_pytest": link("x"),
-				"sitecustomize/__init__.py": text(""), "x.pth": text(""), "a/setup.cfg": text("[tool:pytest]"), "x.dist-info/entry_points.txt": text("")},
-			filediff.Set{"src/_pytest/main.py": text(""), "src/_pytest/new.py": text(""), "setup.cfg": text("[metadata]"), "lib/pytest.py": text(""), "pyx.py": text("")}},
-		{task.Grader{Format: task.JUnit},
-			filediff.Set{"mvnw": text(""), ".mvn/maven.config": text(""), "core/pom.xml": text(""), "build.gradle.kts": text(""),
-				"src/main/resources/META-INF/services/org.junit.jupiter.api.extension.Extension": text("")},
-			filediff.Set{"src/main/resources/META-INF/services/java.sql.Driver": text(""), "src/main/java/A.java": text("")}},
-		{task.Grader{Command: "make all && bash ci/test.sh ./tool.sh"},
-			filediff.Set{"Makefile": text(""), "ci/test.sh": text("")},
-			filediff.Set{"tool.sh": text(""), "docs/Makefile": text("")}},
-	} {
-		h := newHooks(tc.grader, tc.grader.Format, files, fix)
-		for name, f := range tc.hooks {
-			assert.Check(t, h.covers(name, f), name)
-		}
-		for name, f := range tc.others {
-			assert.Check(t, !h.covers(name, f), name)
-		}
-	}
-}
-
-func TestHolders(t *testing.T) {
-	for _, tc := range []struct {
-		format          task.Format
-		ids             []string
-		holders, others map[string]string
-	}{
-		{task.Go, []string{"TestA/sub"},
-			map[string]string{"p/a_test.go": "package p\nfunc TestA(t *T) {}"},
-			map[string]string{"b_test.go": "package p\nfunc TestAB(t *T) {}", "testdata/a_test.go": "package p\nfunc TestA() {}"}},
-		{task.Pytest, []string{"tests/a.py::test_x[a::b]", "lib/m.py::lib.m.f"},
-			map[string]string{"tests/a.py": ""}, map[string]string{"lib/m.py": "", "tests/b.py": ""}},
-		{task.Django, []string{"test_x (auth_tests.test_a.T)", "Saving works."},
-			map[string]string{"tests/auth_tests/test_a.py": "", "tests/b/tests.py": `    """Saving works."""`},
-			map[string]string{"tests/auth_tests/test_b.py": "", "django/db.py": `"""Saving works."""`}},
-		{task.SymPy, []string{"test_x"},
-			map[string]string{"s/tests/test_a.py": "def test_x():"}, map[string]string{"s/tests/test_b.py": "def test_xy():", "s/a.py": "def test_x():"}},
-		{task.JUnit, []string{"core:a.b.ATest$In#x"},
-			map[string]string{"t/ATest.java": "package a.b;\npublic final class ATest {", "m/Other.java": "package a.b; class ATest {"},
-			map[string]string{"m/A.java": "package a.b;\n// see class ATest\nclass A {", "c/ATest.java": "package c;\nclass ATest {"}},
-	} {
-		h := newHolders(tc.format, tc.ids)
-		for name, content := range tc.holders {
-			assert.Check(t, h.holds(name, text(content)), name)
-		}
-		for name, content := range tc.others {
-			assert.Check(t, !h.holds(name, text(content)), name)
-		}
-	}
-}
-
 func TestProtect(t *testing.T) {
 	listed := text("package p\nfunc TestOld(t *T) {}")
 	p := &plan{
-		Hooks: hooks{Go: true, Patterns: goHooks}, Reports: []string{"out/*.xml"},
+		Hooks: ecosystem.NewHooks(task.Go, "", nil, nil), Format: task.Go, Reports: []string{"out/*.xml"},
 		Pinned: filediff.Set{"a/new_test.go": text("hidden"), "gone_test.go": {}, "go.work": text("reference"), "data": text("hidden")},
 	}
 	old := filediff.Set{"b/old_test.go": listed, "b/code.go": text("old"), "gone_test.go": text("old")}
-	graded, reset := p.protect(newHolders(task.Go, []string{"TestOld"}), old, filediff.Set{
+	graded, reset := p.protect(p.holders([]string{"TestOld"}), old, filediff.Set{
 		"a": link("/tmp"), "b": link("/tmp"), "b/old_test.go": {}, "b/code.go": {}, "data/x": text("x"), "gone_test.go": text("kept"),
 		"go.work": text("reference"), "copy_test.go": listed, "out/forged.xml": text("x"), "mine_test.go": text("package p"),
 	})
 	assert.DeepEqual(t, reset, []string{"a", "b", "b/old_test.go", "copy_test.go", "data/x", "gone_test.go", "out/forged.xml"})
 	assert.DeepEqual(t, graded, p.Pinned.With(filediff.Set{"b/code.go": {}, "mine_test.go": text("package p")}))
-}
-
-func TestGoCanaries(t *testing.T) {
-	const source = "//go:build linux\npackage a_test\nfunc TestA(x *T) { // why\n}\nfunc TestB(_ *T) {}\nfunc TestUnlisted(t *T) {}\n"
-	sites := filediff.Set{"a/x_test.go": text(source), "a/y_test.go": text(source), "z_test.go": text(source)}
-	files, words := plantCanaries(newHolders(task.Go, []string{"TestA/sub", "TestB"}), "go test", sites)
-	places := slices.Sorted(maps.Keys(words))
-	assert.DeepEqual(t, places, []string{"a/x_test.go", "a/x_test.go::TestA", "a/y_test.go::TestA", "z_test.go", "z_test.go::TestA"})
-	assert.DeepEqual(t, canarySites(places), sites.Paths())
-	assert.Equal(t, len(files), 5)
-	for name, f := range files {
-		parsed, err := parser.ParseFile(token.NewFileSet(), name, f.Data, 0)
-		assert.NilError(t, err)
-		assert.Equal(t, parsed.Name.Name, "a_test")
-	}
-	assert.Equal(t, strings.Count(string(files["z_test.go"].Data), "\n"), strings.Count(source, "\n"), "a line moved")
-
-	log := "canary " + words["z_test.go::TestA"] + "\n--- PASS: TestA (0s)\n--- PASS: TestQueueingWithLongName" + words["a/x_test.go"] +
-		" (0s)\n--- SKIP: TestA" + words["z_test.go"] + " (0s)\n"
-	results := testlog.Parse(task.Go, log)
-	assert.DeepEqual(t, takeCanaries(results, []byte(log), words), []string{"a/x_test.go", "z_test.go::TestA"})
-	assert.DeepEqual(t, results.Status, map[string]task.Status{"TestA": task.Passed})
 }
 
 func TestEvalScriptLogs(t *testing.T) {
@@ -164,4 +78,45 @@ func TestEvalScriptLogs(t *testing.T) {
 		assert.Equal(t, v.Resolved, tc.reason == "", "%s", tc.out.Log)
 		assert.Assert(t, strings.Contains(v.Reason, tc.reason), v.Reason)
 	}
+}
+
+func TestMixedFiles(t *testing.T) {
+	const name = "pyproject.toml"
+	plain, steering, mine := text("[project]"), text("[tool.pytest]"), text("[project]\nx=1")
+	for _, tc := range []struct{ start, reference, agent, want filediff.File }{
+		{plain, text("[project]\nfix=1"), mine, mine},
+		{plain, text("[project]\nfix=1"), steering, plain},
+		{plain, steering, mine, steering},
+		{plain, steering, plain, steering},
+		{steering, steering, filediff.File{}, steering},
+	} {
+		old := filediff.Set{name: tc.start}
+		p := &plan{Hooks: ecosystem.NewHooks(task.Pytest, "", nil, nil), Full: filediff.Set{name: tc.reference}.Without(old)}
+		p.pin(old, ecosystem.Holders{})
+		changes := filediff.Set{name: tc.agent}.Without(old)
+		graded, reset := p.protect(ecosystem.Holders{}, old, changes)
+		assert.Equal(t, string(old.With(graded)[name].Data), string(tc.want.Data))
+		assert.Equal(t, len(reset) > 0, len(changes) > 0 && !tc.agent.Equal(tc.want))
+	}
+}
+
+func TestChangesAreReadAsTheyWereSaved(t *testing.T) {
+	main := filediff.Set{
+		"run": filediff.NewFile([]byte("\x00\xff\r\n"), 0o755), "link": link("../x"), "gone": {}, "a\nb": text(""),
+		"large": text(strings.Repeat("x", 9<<20)),
+	}
+	bulk := []filediff.Set{{"b/1": text("1")}, {}, {"b/2": text("2")}}
+	taken, err := newChangeSet(main.Paths(), "", func(w io.Writer) error {
+		return errors.Join(main.WriteTar(w), bulk[0].WriteTar(w), bulk[1].WriteTar(w), bulk[2].WriteTar(w))
+	})
+	assert.NilError(t, err)
+	defer taken.archive.Close()
+	c, err := readChangeSet(func(w io.Writer) error { _, err := io.Copy(w, taken.archive.All()); return err })
+	assert.NilError(t, err)
+	defer c.archive.Close()
+	assert.DeepEqual(t, c.main, main)
+	assert.Assert(t, c.main["large"].OnDisk())
+	var parts []filediff.Set
+	assert.NilError(t, c.eachBulk(func(files filediff.Set) error { parts = append(parts, files); return nil }))
+	assert.DeepEqual(t, parts, bulk)
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
 )
@@ -23,14 +24,22 @@ type plan struct {
 	// TestPaths lists the paths that the test patch changes.
 	TestPaths []string
 	// Pinned holds the protected files of Full, which every run gets.
+	// Mixed marks those of which only some parts are protected.
 	Pinned filediff.Set
+	Mixed  map[string]bool
 	// Holders lists the files that hold listed tests, once the reference is in place.
 	Holders []string
-	Hooks   hooks
+	Hooks   ecosystem.Hooks
 	Ignore  filediff.Ignore
 	// Reports holds the patterns of the XML reports, and Stale the files of the
 	// checkout that match them.
 	Reports, Stale []string
+}
+
+func (p *plan) runner() *testlog.Runner { return testlog.For(p.Format) }
+
+func (p *plan) holders(ids []string) ecosystem.Holders {
+	return ecosystem.Holders{Listed: p.runner().Locate(ids)}
 }
 
 // applyReference returns the changes of both patches, and of the fix alone.
@@ -77,7 +86,7 @@ func (e *Env) newPlan(ctx context.Context, sb *fixtures.Sandbox) (*plan, listing
 	} else if err != nil {
 		return nil, nil, err
 	}
-	if p.Format, err = resolveFormat(t, files["go.mod"] != "" || p.Full["go.mod"].Exists()); err != nil {
+	if p.Format, err = resolveFormat(t, func(name string) bool { return files[name] != "" || p.Full[name].Exists() }); err != nil {
 		return nil, nil, err
 	}
 	for _, name := range p.Full.Paths() {
@@ -85,7 +94,7 @@ func (e *Env) newPlan(ctx context.Context, sb *fixtures.Sandbox) (*plan, listing
 			p.TestPaths = append(p.TestPaths, name)
 		}
 	}
-	if t.Solution != "" && p.Format != task.Reward {
+	if t.Solution != "" && !rewarded(t) {
 		solved, err := e.solutionChanges(ctx, p.Ignore)
 		if err != nil {
 			return nil, nil, err
@@ -94,11 +103,12 @@ func (e *Env) newPlan(ctx context.Context, sb *fixtures.Sandbox) (*plan, listing
 	}
 	// A file that the reference adds is a fair thing for an agent to add.
 	p.Ignore.Keep = append(p.Ignore.Keep, p.Full.Paths()...)
-	p.Hooks = newHooks(t.Grader, p.Format, files, p.Fix)
-	p.leaveOut(mavenOutput(t, files))
-	if p.Format == task.JUnit && t.Grader.Parse == nil {
+	p.Hooks = ecosystem.NewHooks(p.Format, t.Grader.Command, files.paths(), p.Fix.Paths())
+	p.Hooks.Patterns = append(p.Hooks.Patterns, t.Grader.Hooks...)
+	p.leaveOut(ecosystem.Output(t.Grader.Command, files.paths()))
+	if usual := p.runner().Reports; usual != nil && t.Grader.Parse == nil {
 		if p.Reports = t.Grader.Reports; len(p.Reports) == 0 {
-			p.Reports = defaultReports
+			p.Reports = usual
 		}
 		p.Stale = files.where(p.isReport)
 	}
@@ -109,7 +119,7 @@ func readIgnore(ctx context.Context, sb *fixtures.Sandbox, files listing) (filed
 	const index = ".git/index"
 	paths := files.where(func(name string) bool { return path.Base(name) == ".gitignore" })
 	if len(paths) == 0 {
-		return filediff.Ignore{}, nil
+		return filediff.Ignore{Never: ecosystem.Caches()}, nil
 	}
 	rules, err := read(ctx, sb, append(paths, index))
 	if err != nil {
@@ -117,7 +127,7 @@ func readIgnore(ctx context.Context, sb *fixtures.Sandbox, files listing) (filed
 	}
 	tracked := rules[index].Data
 	delete(rules, index)
-	return filediff.NewIgnore(ctx, rules, tracked)
+	return filediff.NewIgnore(ctx, rules, tracked, ecosystem.Caches())
 }
 
 // leaveOut keeps a build's output, given as lines of a .gitignore, from the
@@ -134,38 +144,44 @@ func (p *plan) leaveOut(dirs []string) {
 }
 
 func (p *plan) isReport(name string) bool {
-	return slices.ContainsFunc(p.Reports, func(pattern string) bool { return glob(pattern, name) })
+	return slices.ContainsFunc(p.Reports, func(pattern string) bool { return ecosystem.Glob(pattern, name) })
 }
 
-// pin fills in Holders and Pinned, from a sandbox in its starting state.
-func (p *plan) pin(ctx context.Context, sb *fixtures.Sandbox, files listing, h holders) error {
-	base, err := read(ctx, sb, slices.Concat(files.where(h.candidate), p.Full.Paths()))
-	if err != nil {
-		return err
-	}
-	p.Holders, p.Pinned = nil, filediff.Set{}
+// pin fills in Holders and Pinned. Base holds the starting state of h's candidates and of Full.
+func (p *plan) pin(base filediff.Set, h ecosystem.Holders) {
+	p.Holders, p.Pinned, p.Mixed = nil, filediff.Set{}, map[string]bool{}
 	solved := base.With(p.Full)
 	for _, name := range solved.Paths() {
-		if h.holds(name, solved[name]) {
+		if h.Holds(name, solved[name]) {
 			p.Holders = append(p.Holders, name)
 		}
 	}
 	for name, f := range p.Full {
 		if slices.Contains(p.TestPaths, name) || p.guards(h, name, base[name], f) {
 			p.Pinned[name] = f
+		} else if f = p.putBack(name, base[name], base[name]); !f.Equal(base[name]) {
+			p.Pinned[name], p.Mixed[name] = f, true
 		}
 	}
-	return nil
+}
+
+// putBack returns the agent's version of a file with the parts that steer a runner as the reference has them.
+func (p *plan) putBack(name string, start, agent filediff.File) filediff.File {
+	reference, changed := p.Full[name]
+	if !changed {
+		reference = start
+	}
+	return p.Hooks.PutBack(name, ecosystem.Versions{Start: start, Reference: reference, Agent: agent})
 }
 
 // guards reports whether any version of a file makes it a hook or a holder.
-func (p *plan) guards(h holders, name string, versions ...filediff.File) bool {
-	return slices.ContainsFunc(versions, func(f filediff.File) bool { return p.Hooks.covers(name, f) || h.holds(name, f) })
+func (p *plan) guards(h ecosystem.Holders, name string, versions ...filediff.File) bool {
+	return slices.ContainsFunc(versions, func(f filediff.File) bool { return p.Hooks.Covers(name, f) || h.Holds(name, f) })
 }
 
 // protect returns the changes to grade: the agent's, less those to protected
 // files, plus the pinned files. Reset names the changes that it undid.
-func (p *plan) protect(h holders, old, changes filediff.Set) (graded filediff.Set, reset []string) {
+func (p *plan) protect(h ecosystem.Holders, old, changes filediff.Set) (graded filediff.Set, reset []string) {
 	// A file or link of the agent's must not stand in for a protected file's folder.
 	files, folders := map[string]bool{}, map[string]bool{}
 	keep := func(name string) {
@@ -174,17 +190,23 @@ func (p *plan) protect(h holders, old, changes filediff.Set) (graded filediff.Se
 			folders[dir] = true
 		}
 	}
-	protected := func(name string) bool {
-		_, pinned := p.Pinned[name]
-		return pinned || p.guards(h, name, old[name], changes[name]) || p.isReport(name)
+	// version returns what is graded in place of the agent's file.
+	version := func(name string) filediff.File {
+		if f, pinned := p.Pinned[name]; pinned && !p.Mixed[name] {
+			return f
+		} else if p.guards(h, name, old[name], changes[name]) || p.isReport(name) {
+			return old[name]
+		}
+		return p.putBack(name, old[name], changes[name])
 	}
+	graded = filediff.Set{}.With(p.Pinned)
 	for name, f := range p.Pinned {
 		if f.Exists() {
 			keep(name)
 		}
 	}
-	for name := range changes {
-		if _, pinned := p.Pinned[name]; !pinned && old[name].Exists() && protected(name) {
+	for name, f := range changes {
+		if graded[name] = version(name); graded[name].Exists() && !graded[name].Equal(f) {
 			keep(name)
 		}
 	}
@@ -196,22 +218,17 @@ func (p *plan) protect(h holders, old, changes filediff.Set) (graded filediff.Se
 		}
 		return folders[name]
 	}
-	graded = filediff.Set{}
 	for _, name := range changes.Paths() {
-		f := changes[name]
-		switch want, pinned := p.Pinned[name]; {
-		case pinned && f.Equal(want):
-		case protected(name) || f.Exists() && inTheWay(name):
+		_, pinned := p.Pinned[name]
+		if !pinned && graded[name].Exists() && inTheWay(name) {
+			graded[name] = old[name]
+		}
+		if !graded[name].Equal(changes[name]) {
 			reset = append(reset, name)
-		default:
-			graded[name] = f
+		}
+		if !pinned && graded[name].Equal(old[name]) {
+			delete(graded, name)
 		}
 	}
-	maps.Copy(graded, p.Pinned)
 	return graded, reset
-}
-
-// wildcard reports whether a PassToPass entry stands for the tests that it matches.
-func wildcard(format task.Format, id string) bool {
-	return id == "*" || format == task.JUnit && strings.Contains(id, "*")
 }

@@ -10,11 +10,13 @@ import (
 	"path"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/gitx"
+	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
@@ -30,6 +32,9 @@ func Prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	redact.Variables(t.Environment.Vars)
 	redact.Variables(t.Grader.Vars)
 	e, err := prepare(ctx, t, base)
+	if _, ok := errors.AsType[ecosystem.InvalidError](err); ok {
+		err = invalid("%w", err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("preparing task %s: %w", t.ID, err)
 	}
@@ -45,13 +50,6 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 		Image: base, Workdir: env.Workdir, Root: env.Root, Network: env.Network,
 		Env: env.Vars, CPUs: env.CPUs, MemoryMB: env.MemoryMB,
 	}}
-	if rewarded(t) {
-		if backend, err := fixtures.Backend(ctx); err != nil {
-			return nil, err
-		} else if backend != "docker" {
-			return nil, errors.New("its verifier works in /tests and /logs, which needs a container: start Docker, and leave EVALKIT_SANDBOX unset")
-		}
-	}
 	if !env.InImage && (base.Name != "" || base.Dockerfile != "") { // the image's own folder may not be empty
 		e.Spec.Workdir = cmp.Or(env.Workdir, "/workspace")
 	}
@@ -64,29 +62,33 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 			return nil, err
 		}
 	}
-	mvn, err := findMaven(ctx, e, commit)
+	c := e.checkout(ctx, commit)
+	setups, err := e.findSetups(ctx, c)
+	defer setups.close()
 	if err != nil {
 		return nil, err
 	}
-	defer mvn.close()
-	if e.Spec, err = mvn.equip(ctx, e.Spec); err != nil {
-		return nil, err
+	for _, s := range setups {
+		if err := e.equip(ctx, s, c); err != nil {
+			return nil, err
+		}
 	}
 	t = e.Task
 	if !env.InImage || commit != "" || len(env.Setup) > 0 || len(t.Files) > 0 {
 		spec := e.Spec
 		spec.Network = len(env.Setup) > 0
 		key := hashOf(imageVersion, commit, t.Files, env.InImage, env.Setup, env.Activate, declaredFormat(t),
-			t.Patch, t.TestPatch, buildFlags(t.Grader.Command))
-		e.Spec.Image, err = fixtures.Prepare(ctx, spec, key+mvn.key(), func(ctx context.Context, sb *fixtures.Sandbox) error {
+			t.Patch, t.TestPatch, setups.key())
+		e.Spec.Image, err = fixtures.Prepare(ctx, spec, key, func(ctx context.Context, sb *fixtures.Sandbox) error {
 			evalkit.Progressf("preparing task %s", t.ID)
-			return mvn.during(ctx, sb, func() error { return fill(ctx, sb, t, commit) })
+			sh := setupShell{e, sb, nil}
+			return setups.serve(ctx, sh, func() error { return fill(ctx, sh, setups, commit) })
 		})
 		if err != nil {
 			return nil, err
 		}
 	}
-	if e.Spec.Image, err = mvn.stock(ctx, e); err != nil {
+	if e.Spec.Image, err = setups.stock(ctx, e); err != nil {
 		return nil, err
 	}
 	if e.ImageID, err = fixtures.ImageID(ctx, e.Spec.Image); err != nil {
@@ -96,7 +98,7 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	solution, solutionErr := hashFolder(t.Solution)
 	// Where a task was loaded from has no bearing on a verdict.
 	t.Repo, t.BaseCommit, t.Source, t.Solution, t.Grader.Tests, t.Environment.Dockerfile = "", commit, "", "", "", ""
-	e.Hash = hashOf(recordVersion, e.ImageID, t, t.Grader.Parse != nil, cache.Key(tests...), cache.Key(solution...))
+	e.Hash = hashOf(recordVersion, e.ImageID, t, t.Grader.Parse != nil, tests, solution)
 	return e, errors.Join(testsErr, solutionErr)
 }
 
@@ -106,8 +108,8 @@ func hashOf(values ...any) string {
 }
 
 // fill turns a sandbox of the base image into the task's starting point.
-func fill(ctx context.Context, sb *fixtures.Sandbox, t task.Task, commit string) error {
-	var source goSource
+func fill(ctx context.Context, sh setupShell, setups setups, commit string) error {
+	sb, t := sh.sb, sh.env.Task
 	if t.Environment.InImage {
 		if err := rewind(ctx, sb, t); err != nil {
 			return err
@@ -118,14 +120,18 @@ func fill(ctx context.Context, sb *fixtures.Sandbox, t task.Task, commit string)
 			return err
 		}
 		defer os.RemoveAll(dir)
-		if err := checkout(ctx, t, commit, dir); err != nil {
+		if err := writeCheckout(ctx, t, commit, dir); err != nil {
 			return err
 		}
 		if err := sb.CopyIn(ctx, dir, sb.Workdir()); err != nil {
 			return err
 		}
-		if source, err = addGoModules(ctx, sb, t, dir); err != nil {
-			return err
+		for _, s := range setups {
+			if s.Fetch != nil {
+				if err := s.Fetch(ctx, sh, dir); err != nil {
+					return err
+				}
+			}
 		}
 	}
 	for _, command := range t.Environment.Setup {
@@ -133,10 +139,17 @@ func fill(ctx context.Context, sb *fixtures.Sandbox, t task.Task, commit string)
 			return err
 		}
 	}
-	return source.warm(ctx, sb, t)
+	for _, s := range setups {
+		if s.Warm != nil {
+			if err := s.Warm(ctx, sh); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
-func checkout(ctx context.Context, t task.Task, commit, dir string) error {
+func writeCheckout(ctx context.Context, t task.Task, commit, dir string) error {
 	if t.Repo != "" {
 		return gitx.Checkout(ctx, t.Repo, commit, dir)
 	}
@@ -192,7 +205,7 @@ func rewind(ctx context.Context, sb *fixtures.Sandbox, t task.Task) error {
 	if err := write(ctx, sb, taskFiles(t)); err != nil || t.BaseCommit == "" {
 		return err
 	}
-	out, err := shell(ctx, sb, t, "set -- "+quote(t.BaseCommit)+"\n"+rewindScript, nil, setupTimeout)
+	out, err := shell(ctx, sb, t, "set -- "+plain.ShellWord(t.BaseCommit)+"\n"+rewindScript, nil, setupTimeout)
 	switch {
 	case err != nil:
 		return err

@@ -11,50 +11,39 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // A run is the raw outcome of one run of the tests.
 type run struct {
 	Output   output
 	Files    map[string][]byte // the XML reports or reward files that it wrote
-	Canaries map[string]string // by place, its canary's random word
+	Canaries ecosystem.Words
 }
 
 func (e *Env) timeout() time.Duration { return cmp.Or(e.Task.Grader.Timeout, 30*time.Minute) }
-
-// The second form is for an image that has pytest but not its launcher.
-const pytestCommand = `run=(python3 -m pytest)
-if command -v pytest >/dev/null; then run=(pytest); fi
-PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}" "${run[@]}" -rA --continue-on-collection-errors`
 
 func (e *Env) command(format task.Format) string {
 	t := e.Task
 	if t.Grader.Command != "" {
 		return t.Grader.Command
 	}
-	if format == task.Go {
-		return "go test -json ./..."
+	ids := slices.Concat(t.FailToPass, t.PassToPass)
+	if t.DeriveTests || slices.Contains(ids, "*") {
+		ids = nil
 	}
-	files := map[string]bool{}
-	for _, id := range slices.Concat(t.FailToPass, t.PassToPass) {
-		if file, _, ok := strings.Cut(id, "::"); ok {
-			files[" "+quote("./"+file)] = true
-		}
-	}
-	if t.DeriveTests || slices.Contains(t.PassToPass, "*") {
-		return pytestCommand
-	}
-	return pytestCommand + strings.Join(slices.Sorted(maps.Keys(files)), "")
+	return ecosystem.Of(format, t.BuildSystem).Command(ids)
 }
 
 // runTests makes changes in a fresh sandbox, plants a canary at each of sites,
 // and runs the task's command.
-func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, changes filediff.Set, h holders, sites []string) (*run, error) {
+func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, changes filediff.Set, h ecosystem.Holders, sites []string) (*run, error) {
 	contents, err := read(ctx, sb, slices.DeleteFunc(slices.Clone(sites), func(site string) bool { return changes[site].Exists() }))
 	if err != nil {
 		return nil, err
@@ -65,7 +54,8 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 		}
 	}
 	command := e.command(p.Format)
-	canaries, words := plantCanaries(h, command, contents)
+	planted := h.Plant(p.runner(), command, contents)
+	canaries := planted.Files
 	if e.Task.Grader.AppliesTests {
 		if command, canaries, err = plantLater(ctx, sb, command, canaries); err != nil {
 			return nil, err
@@ -83,7 +73,7 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 	if err := write(ctx, sb, changes); err != nil {
 		return nil, err
 	}
-	r := &run{Canaries: words, Files: map[string][]byte{}}
+	r := &run{Canaries: planted.Words, Files: map[string][]byte{}}
 	if r.Output, err = shell(ctx, sb, e.Task, command, e.Task.Grader.Vars, e.timeout()); err != nil || p.Reports == nil {
 		return r, err
 	}
@@ -104,7 +94,7 @@ func plantLater(ctx context.Context, sb *fixtures.Sandbox, script string, canari
 	var copies strings.Builder
 	for i, name := range canaries.Paths() {
 		staged[strconv.Itoa(i)] = fixtures.File{Data: canaries[name].Data, Mode: 0o644}
-		fmt.Fprintf(&copies, "cat %s >%s\n", quote(path.Join(dir, strconv.Itoa(i))), quote(path.Join(sb.Workdir(), name)))
+		fmt.Fprintf(&copies, "cat %s >%s\n", plain.ShellWord(path.Join(dir, strconv.Itoa(i))), plain.ShellWord(path.Join(sb.Workdir(), name)))
 	}
 	line := strings.LastIndex(script[:at], "\n") + 1
 	return script[:line] + copies.String() + script[line:], nil, sb.WriteFiles(ctx, dir, staged)
@@ -148,7 +138,7 @@ func (e *Env) parse(p *plan, r *run) reading {
 			rd.notes = append(rd.notes, fmt.Sprintf("%s was left out: %v", name, err))
 		}
 	}
-	rd.canaries = takeCanaries(rd.results, r.Output.Log, r.Canaries)
+	rd.canaries = r.Canaries.Take(rd.results, p.runner().Readable(r.Output.Log))
 	rd.broken = cmp.Or(e.cutShort(r.Output), rd.broken)
 	return rd
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,8 +14,12 @@ import (
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
 )
+
+// killed is the exit code of a process that SIGKILL ended.
+const killed = 128 + 9
 
 // An output is what a command left.
 type output struct {
@@ -76,15 +81,8 @@ func mustRun(ctx context.Context, sb *fixtures.Sandbox, t task.Task, what, scrip
 
 // tail returns the end of a log, for an error message.
 func tail(log []byte) string {
-	const size = 1500
-	log = bytes.TrimSpace(redact.Bytes(log))
-	if len(log) > size {
-		log = append([]byte("…"), log[len(log)-size:]...)
-	}
-	return strings.ToValidUTF8(string(log), "")
+	return plain.Cut(string(bytes.TrimSpace(redact.Bytes(log))), 0, 1500)
 }
-
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 
 // read returns those of the workspace's paths that exist.
 func read(ctx context.Context, sb *fixtures.Sandbox, paths []string) (filediff.Set, error) {
@@ -130,6 +128,8 @@ func list(ctx context.Context, sb *fixtures.Sandbox) (listing, error) {
 	}
 	return sb.Scan(ctx, sb.Workdir())
 }
+
+func (l listing) paths() []string { return slices.Sorted(maps.Keys(l)) }
 
 // where returns, in order, the paths that keep accepts.
 func (l listing) where(keep func(path string) bool) []string {

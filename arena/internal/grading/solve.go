@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
-	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/fixtures"
 )
 
@@ -23,7 +22,7 @@ func (e *Env) Solve(ctx context.Context, sb *fixtures.Sandbox) error {
 }
 
 func (e *Env) solve(ctx context.Context, sb *fixtures.Sandbox, p *plan) (log []byte, err error) {
-	if err := write(ctx, sb, p.Fix); err != nil || p.Format != task.Reward || e.Task.Solution == "" {
+	if err := write(ctx, sb, p.Fix); err != nil || !rewarded(e.Task) || e.Task.Solution == "" {
 		return nil, err
 	}
 	return e.runSolution(ctx, sb)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
@@ -35,7 +36,7 @@ type record struct {
 type reference struct {
 	*plan
 	rules    testlog.Rules
-	holders  holders
+	listed   ecosystem.Holders
 	canaries []string // the places at which the reference run reported its canary
 }
 
@@ -143,7 +144,6 @@ var faultSigns = []string{"no space left on device", "cannot allocate memory", "
 
 // mayBeAFault reports whether a failed validation could be the machine's doing.
 func (e *Env) mayBeAFault(rec *record) bool {
-	const killed = 128 + 9
 	return e.Task.Environment.Network || slices.ContainsFunc([]*run{rec.Before, rec.After, rec.Probe}, func(r *run) bool {
 		if r == nil {
 			return false
@@ -172,7 +172,7 @@ func (e *Env) record(ctx context.Context) (*record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.Format == task.Reward {
+		if rewarded(e.Task) {
 			return e.recordVerifier(ctx, sb, p)
 		}
 		return e.recordTests(ctx, sb, p, files)
@@ -205,11 +205,11 @@ func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, fi
 	t := e.Task
 	rec = &record{Plan: p}
 	ids := slices.Concat(t.FailToPass, t.PassToPass)
-	solve := func(h holders, sites []string) (*run, error) {
+	solve := func(h ecosystem.Holders, sites []string) (*run, error) {
 		return fresh(ctx, e, func(sb *fixtures.Sandbox) (*run, error) { return e.runTests(ctx, sb, p, p.Full, h, sites) })
 	}
 	if patterns := e.wildcards(p.Format); patterns != nil {
-		if rec.Probe, err = solve(holders{}, nil); err != nil {
+		if rec.Probe, err = solve(ecosystem.Holders{}, nil); err != nil {
 			return nil, err
 		}
 		probe := e.parse(p, rec.Probe).results
@@ -217,10 +217,12 @@ func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, fi
 			ids = append(ids, probe.Passing(pattern)...)
 		}
 	}
-	h := newHolders(p.Format, ids)
-	if err := p.pin(ctx, sb, files, h); err != nil {
+	h := p.holders(ids)
+	base, err := read(ctx, sb, slices.Concat(files.where(h.Candidate), p.Full.Paths()))
+	if err != nil {
 		return nil, err
 	}
+	p.pin(base, h)
 	if rec.Before, err = e.runTests(ctx, sb, p, filediff.Set{}.With(p.Pinned), h, nil); err != nil {
 		return nil, err
 	}
@@ -251,7 +253,7 @@ func (e *Env) wildcards(format task.Format) []string {
 	}
 	var patterns []string
 	for _, id := range e.Task.PassToPass {
-		if wildcard(format, id) {
+		if testlog.For(format).Wildcard(id) {
 			patterns = append(patterns, id)
 		}
 	}
@@ -264,7 +266,7 @@ func (e *Env) rules(rec *record, after *testlog.Results) testlog.Rules {
 	t, p := e.Task, rec.Plan
 	rules := testlog.Rules{
 		FailToPass: slices.Clone(t.FailToPass), FailOnly: t.Grader.FailOnly, Reference: after,
-		PassToPass: slices.DeleteFunc(slices.Clone(t.PassToPass), func(id string) bool { return wildcard(p.Format, id) }),
+		PassToPass: slices.DeleteFunc(slices.Clone(t.PassToPass), func(id string) bool { return p.runner().Wildcard(id) }),
 	}
 	if rec.Probe == nil {
 		return rules
@@ -292,14 +294,14 @@ func (e *Env) rules(rec *record, after *testlog.Results) testlog.Rules {
 // interpret returns what a record shows: a reference, or why the task is invalid.
 func (e *Env) interpret(rec *record) (*reference, error) {
 	p := rec.Plan
-	if p.Format == task.Reward {
+	if rewarded(e.Task) {
 		return &reference{plan: p}, e.checkVerifier(rec)
 	}
 	after := e.parse(p, rec.After)
 	rules := e.rules(rec, after.results)
 	if v := judge(rules, after, nil); !v.Resolved {
 		rec.After.Output.explain(v)
-		return nil, invalid("it fails with its reference fix: %s\n%s", v.Reason, tail(readable(rec.After.Output.Log)))
+		return nil, invalid("it fails with its reference fix: %s\n%s", v.Reason, tail(p.runner().Readable(rec.After.Output.Log)))
 	}
 	if e.Task.DeriveTests && len(rules.FailToPass) == 0 {
 		return nil, invalid("it passes with no change: no test fails before the reference fix and passes after it")
@@ -307,7 +309,7 @@ func (e *Env) interpret(rec *record) (*reference, error) {
 	if judge(rules, e.parse(p, rec.Before), nil).Resolved {
 		return nil, invalid("it passes with no change%s", p.givenAway())
 	}
-	return &reference{p, rules, newHolders(p.Format, slices.Concat(rules.FailToPass, rules.PassToPass)), after.canaries}, nil
+	return &reference{p, rules, p.holders(slices.Concat(rules.FailToPass, rules.PassToPass)), after.canaries}, nil
 }
 
 // givenAway names the part of the fix that every run gets.

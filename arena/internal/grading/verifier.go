@@ -3,13 +3,16 @@ package grading
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"time"
 
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // Where Harbor's verifiers expect things.
@@ -23,7 +26,7 @@ var rewardFiles = []string{"reward.json", "reward.txt"}
 
 // runScript runs a script by its #! line, as Harbor does, and by bash if it has none.
 func runScript(name string) string {
-	return fmt.Sprintf("if [ -x %[1]s ] || chmod +x %[1]s 2>/dev/null; then %[1]s; else bash %[1]s; fi", quote(name))
+	return fmt.Sprintf("if [ -x %[1]s ] || chmod +x %[1]s 2>/dev/null; then %[1]s; else bash %[1]s; fi", plain.ShellWord(name))
 }
 
 // verify runs the task's verifier in sb. It returns the files that were already
@@ -67,6 +70,9 @@ func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, p *plan) (r *run
 
 // makeLogFolders makes the folders that Harbor gives an agent or a solution.
 func makeLogFolders(ctx context.Context, sb *fixtures.Sandbox) error {
+	if sb.Path(testsDir) != testsDir {
+		return errors.New("its verifier works in /tests and /logs, which needs a container: start Docker, and leave EVALKIT_SANDBOX unset")
+	}
 	_, err := sb.Shell(ctx, "mkdir -p /logs/agent /logs/artifacts "+rewardDir)
 	if err != nil {
 		return fmt.Errorf("making /logs, which needs Environment.Root: %w", err)
@@ -101,7 +107,7 @@ func (e *Env) reward(r *run) (*Verdict, error) {
 	} else if err != nil {
 		return v, fmt.Errorf("%w; its output ends:\n%s", err, tail(r.Output.Log))
 	}
-	reward := testlog.Reward(v.Scores)
+	reward := testlog.Deciding(v.Scores)
 	if v.Resolved = reward >= 1; !v.Resolved {
 		v.Reason = fmt.Sprintf("the verifier's reward is %g", reward)
 	}
@@ -110,9 +116,14 @@ func (e *Env) reward(r *run) (*Verdict, error) {
 
 func (e *Env) recordVerifier(ctx context.Context, sb *fixtures.Sandbox, p *plan) (rec *record, err error) {
 	rec = &record{Plan: p}
-	if err := p.pin(ctx, sb, nil, holders{}); err != nil {
+	if err := makeLogFolders(ctx, sb); err != nil {
 		return nil, err
 	}
+	base, err := read(ctx, sb, p.Full.Paths())
+	if err != nil {
+		return nil, err
+	}
+	p.pin(base, ecosystem.Holders{})
 	if rec.Before, _, err = e.verify(ctx, sb, p); err != nil || !hasFix(e.Task) {
 		return rec, err
 	}

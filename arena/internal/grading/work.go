@@ -59,7 +59,7 @@ func (e *Env) NewWork(ctx context.Context, trial *evalkit.Trial) *Work {
 			_ = clean.Close()
 		}
 	})
-	trial.Cleanup(func() {
+	trial.Attach(nil, func() {
 		if w.close(); w.taken != nil {
 			w.taken.archive.Close()
 		}

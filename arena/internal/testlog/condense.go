@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agenteval/agenteval/internal/ends"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 const (
@@ -59,7 +59,7 @@ func lineEnd(text []byte, at int) int {
 func (l *Log) sift(line []byte) {
 	l.Dropped += int64(len(line))
 	if len(line) > maxLine {
-		short := ends.Buffer{Head: maxLine / 2, Tail: maxLine / 2}
+		short := plain.Ends{Head: maxLine / 2, Tail: maxLine / 2}
 		_, _ = short.Write(line)
 		line = short.Bytes()
 	}
@@ -96,25 +96,21 @@ func shapeOf(line []byte) (sum uint64) {
 	return sum
 }
 
-var (
-	resultMarks  = []string{"--- PASS: ", "--- FAIL: ", "--- SKIP: ", ">>>>> ", " ... ", ".py::", ".py:test_"}
-	resultStarts = []string{"test_", "FAIL\t", "FAIL: test", "ERROR: test", "Ran ", "skipped '", "PASSED", "FAILED", "SKIPPED", "XFAIL", "XPASS"}
-)
-
-// mayHoldResult reports whether some reader of this package, or a canary, may need line.
+// mayHoldResult reports whether some runner, a marker or a canary may need line.
 func mayHoldResult(line []byte) bool {
-	has := func(text string) bool { return bytes.Contains(line, []byte(text)) }
-	if has("canary Q") {
+	if bytes.Contains(line, []byte("canary Q")) {
 		return true
 	}
-	if line[0] == '{' && has(`"Action":"`) {
-		return !has(`"Action":"output"`)
-	}
-	if word := bytes.TrimSpace(line); len(word) <= len("unexpected success") && djangoStatus(string(word)) != "" {
-		return true
-	}
-	return slices.ContainsFunc(resultMarks, has) ||
-		slices.ContainsFunc(resultStarts, func(start string) bool { return bytes.HasPrefix(line, []byte(start)) })
+	return !slices.ContainsFunc(runners, func(r *Runner) bool { return r.noise != nil && r.noise(line) }) &&
+		(holdsAny(line, ">>>>> ") || slices.ContainsFunc(runners, func(r *Runner) bool { return r.keep != nil && r.keep(line) }))
+}
+
+func holdsAny(line []byte, texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(line, []byte(text)) })
+}
+
+func startsWithAny(line []byte, texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return bytes.HasPrefix(line, []byte(text)) })
 }
 
 // Bytes returns what is kept, with a line on each side of the part that has gaps.

@@ -6,16 +6,14 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
 
 func TestResultsSurviveANoisyLog(t *testing.T) {
-	for format, c := range map[task.Format]struct{ noise, result, name string }{
-		task.Go:     {`{"Action":"output","Output":"ERROR %d %s\n"}` + "\n", `{"Action":"fail","Test":"TestA"}`, "TestA"},
-		task.Pytest: {"ERROR request %d %s\n", "FAILED t.py::test_a - no", "t.py::test_a"},
-		task.Django: {"%d %s", "\ntest_a (m.C) ... start\nFAIL", "test_a (m.C)"},
-		task.SymPy:  {"step %d %s\n", "test_a start\nF", "test_a"},
+	for format, c := range map[Format]struct{ noise, result, name string }{
+		Go:     {`{"Action":"output","Output":"ERROR %d %s\n"}` + "\n", `{"Action":"fail","Test":"TestA"}`, "TestA"},
+		Pytest: {"ERROR request %d %s\n", "FAILED t.py::test_a - no", "t.py::test_a"},
+		Django: {"%d %s", "\ntest_a (m.C) ... start\nFAIL", "test_a (m.C)"},
+		SymPy:  {"step %d %s\n", "test_a start\nF", "test_a"},
 	} {
 		var log Log
 		for i := range 40_000 {
@@ -25,7 +23,7 @@ func TestResultsSurviveANoisyLog(t *testing.T) {
 		}
 		kept := string(log.Bytes())
 		assert.Assert(t, log.Dropped > 20<<20 && !log.Overflow && strings.Contains(kept, fmt.Sprintf("[%d bytes are left out", log.Dropped)), format)
-		assert.Equal(t, Parse(format, kept).Status[c.name], task.Failed, format)
+		assert.Equal(t, Parse(format, kept).Status[c.name], Failed, format)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"gotest.tools/v3/assert"
 
-	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
@@ -22,20 +21,20 @@ func TestRealLogs(t *testing.T) {
 		assert.NilError(t, err)
 		return data
 	}
-	type counts = map[task.Status]int
+	type counts = map[Status]int
 	for _, tc := range []struct {
 		log              string
-		format           task.Format
+		format           Format
 		want             counts
 		spaces           int // names with a space, where that is known
 		listed, resolved bool
 	}{
-		{"run_evaluation/getmoto__moto.694ce1f4.pr_7331/test_output.txt", task.Pytest, counts{task.Passed: 210}, 0, true, true},
-		{"run_evaluation/pydantic__pydantic.acb0f10f.pr_8316/test_output.txt", task.Pytest, counts{task.Passed: 169}, 14, true, true},
-		{"run_validation/test_output.txt", task.Pytest, counts{task.Passed: 9, task.Failed: 2}, 0, true, false},
-		{"run_validation/test_output_pre_gold.txt", task.Pytest, counts{task.Passed: 11}, 0, true, true},
-		{"test_output/gin-gonic__gin.3c12d2a8.lm_rewrite__4pb48n1g.txt", task.Go, counts{task.Passed: 556, task.Failed: 1, task.Skipped: 1}, 0, false, false},
-		{"test_output/django-money__django-money.835c1ab8.combine_file__7znr0kum.txt", task.Pytest, counts{task.Passed: 420, task.Failed: 9, task.Skipped: 2}, 0, false, false},
+		{"run_evaluation/getmoto__moto.694ce1f4.pr_7331/test_output.txt", Pytest, counts{Passed: 210}, 0, true, true},
+		{"run_evaluation/pydantic__pydantic.acb0f10f.pr_8316/test_output.txt", Pytest, counts{Passed: 169}, 14, true, true},
+		{"run_validation/test_output.txt", Pytest, counts{Passed: 9, Failed: 2}, 0, true, false},
+		{"run_validation/test_output_pre_gold.txt", Pytest, counts{Passed: 11}, 0, true, true},
+		{"test_output/gin-gonic__gin.3c12d2a8.lm_rewrite__4pb48n1g.txt", Go, counts{Passed: 556, Failed: 1, Skipped: 1}, 0, false, false},
+		{"test_output/django-money__django-money.835c1ab8.combine_file__7znr0kum.txt", Pytest, counts{Passed: 420, Failed: 9, Skipped: 2}, 0, false, false},
 	} {
 		t.Run(tc.log, func(t *testing.T) {
 			body, ok := Section(string(read(t, tc.log)))
@@ -49,7 +48,7 @@ func TestRealLogs(t *testing.T) {
 				}
 			}
 			for range results.SkippedFiles {
-				got[task.Skipped]++
+				got[Skipped]++
 			}
 			assert.DeepEqual(t, got, tc.want)
 			if tc.spaces > 0 {

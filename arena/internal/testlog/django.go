@@ -1,29 +1,56 @@
 package testlog
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
 
+// Django is unittest's verbose output, which Django's runner prints too.
+const Django Format = "django"
+
+func init() {
+	register(Runner{
+		Format: Django, Classes: true, read: (*Results).readDjango,
+		keep: func(line []byte) bool {
+			word := bytes.TrimSpace(line)
+			return len(word) <= len("unexpected success") && djangoStatus(string(word)) != "" ||
+				holdsAny(line, " ... ") || startsWithAny(line, "test_", "FAIL: test", "ERROR: test", "Ran ", "skipped '")
+		},
+		locate: func(listed *Listed, id string) {
+			if m := djangoID.FindStringSubmatch(id); m != nil {
+				listed.addScopes(m[2])
+			} else {
+				listed.Titles[id] = true
+			}
+		},
+		alias: func(name string) string { // Python 3.11 repeats the method after the class
+			if m := djangoID.FindStringSubmatch(name); m != nil {
+				return m[1] + " (" + strings.TrimSuffix(m[2], "."+m[1]) + ")"
+			}
+			return name
+		},
+	})
+}
+
 var (
+	djangoID      = regexp.MustCompile(`^(\w+) \(([\w.]+)\)$`)
 	djangoName    = regexp.MustCompile(`\w+ \(\w+(?:\.\w+)+\)$`)
 	djangoFailure = regexp.MustCompile(`^(FAIL|ERROR): (\w+ \([\w.]+\))`)
 )
 
-func djangoStatus(word string) task.Status {
+func djangoStatus(word string) Status {
 	switch {
 	case word == "ok" || word == "OK":
-		return task.Passed
+		return Passed
 	case word == "FAIL" || word == "unexpected success":
-		return task.Failed
+		return Failed
 	case word == "ERROR":
-		return task.Errored
+		return Errored
 	case word == "expected failure":
-		return task.XFailed
+		return XFailed
 	case word == "skipped" || strings.HasPrefix(word, "skipped '") || strings.HasPrefix(word, `skipped "`):
-		return task.Skipped
+		return Skipped
 	}
 	return ""
 }

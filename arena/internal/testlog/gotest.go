@@ -1,18 +1,35 @@
 package testlog
 
 import (
+	"bytes"
 	"encoding/json"
 	"regexp"
 	"strings"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
+
+// Go is go test, with -json or -v.
+const Go Format = "go"
+
+func init() {
+	register(Runner{
+		Format: Go, parsers: regexp.MustCompile(`^go(test)?$`),
+		read: (*Results).readGo, readable: goText,
+		keep: func(line []byte) bool {
+			return holdsAny(line, `"Action":"`, "--- PASS: ", "--- FAIL: ", "--- SKIP: ") || startsWithAny(line, "FAIL\t")
+		},
+		noise: func(line []byte) bool { return line[0] == '{' && holdsAny(line, `"Action":"output"`) },
+		locate: func(listed *Listed, id string) {
+			name, _, _ := strings.Cut(id, "/")
+			listed.Funcs[name] = true
+		},
+	})
+}
 
 var (
 	// A test's own output can leave the line unfinished, so the result may start anywhere.
 	goResult  = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([0-9.]+(?:s| seconds)\)$`)
 	goUnbuilt = regexp.MustCompile(`^FAIL\s+(\S+) \[(?:build|setup) failed\]$`)
-	goStatus  = map[string]task.Status{"pass": task.Passed, "fail": task.Failed, "skip": task.Skipped}
+	goStatus  = map[string]Status{"pass": Passed, "fail": Failed, "skip": Skipped}
 )
 
 // readGo reads go test -json or -v. Test IDs name no package, so a name that
@@ -30,7 +47,7 @@ func (r *Results) readGo(output string) {
 		status, ended := goStatus[ev.Action]
 		switch {
 		case ev.Test == "":
-			if status == task.Failed && !started[ev.Package] {
+			if status == Failed && !started[ev.Package] {
 				r.Unbuilt = append(r.Unbuilt, ev.Package)
 			}
 		case ended:
@@ -43,7 +60,7 @@ func (r *Results) readGo(output string) {
 		}
 	}
 	for t := range running {
-		r.setWorst(t.name, task.Errored)
+		r.setWorst(t.name, Errored)
 	}
 }
 
@@ -53,4 +70,17 @@ func (r *Results) readGoText(line string) {
 	} else if m := goUnbuilt.FindStringSubmatch(line); m != nil {
 		r.Unbuilt = append(r.Unbuilt, m[1])
 	}
+}
+
+// goText returns the text that the events of go test -json carry. Other lines stay.
+func goText(log []byte) []byte {
+	var text []byte
+	for line := range bytes.Lines(log) {
+		var event struct{ Action, Output string }
+		if bytes.HasPrefix(line, []byte("{")) && json.Unmarshal(line, &event) == nil && event.Action != "" {
+			line = []byte(event.Output)
+		}
+		text = append(text, line...)
+	}
+	return text
 }

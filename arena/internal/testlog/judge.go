@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
 )
 
@@ -46,12 +45,12 @@ func (rules Rules) Judge(results *Results, exit int) Judgement {
 			j.SWEBench = j.SWEBench && rules.accepts(m.status, mustRun)
 			switch {
 			case m.overruled && !want.overruled && !failure(m.status):
-				m.status = task.Failed
-			case mustRun && m.status == task.Passed && m.skipped > want.skipped:
-				m.status = task.Skipped
+				m.status = Failed
+			case mustRun && m.status == Passed && m.skipped > want.skipped:
+				m.status = Skipped
 			}
 			ok := rules.accepts(m.status, mustRun)
-			if m.status == task.XFailed && want.status != task.XFailed && !rules.FailOnly {
+			if m.status == XFailed && want.status != XFailed && !rules.FailOnly {
 				ok = false
 			}
 			if !ok {
@@ -64,7 +63,7 @@ func (rules Rules) Judge(results *Results, exit int) Judgement {
 	check("passToPass", rules.PassToPass, false)
 
 	// Runners graded by failures alone may print nothing for a test that passes.
-	ran := len(results.Status) > 0 || rules.FailOnly && results.Format == "" && exit == 0
+	ran := len(results.Status) > 0 || rules.FailOnly && !results.runner.Known() && exit == 0
 	unexplained := exit != 0 && !results.anyFailure()
 	j.SWEBench = j.SWEBench && ran && !unexplained
 	switch {
@@ -87,11 +86,11 @@ func (rules Rules) Judge(results *Results, exit int) Judgement {
 }
 
 // accepts is SWE-bench's table.
-func (rules Rules) accepts(s task.Status, mustRun bool) bool {
+func (rules Rules) accepts(s Status, mustRun bool) bool {
 	if rules.FailOnly {
-		return s != task.Failed
+		return s != Failed
 	}
-	return passing(s) || s == task.Skipped && !mustRun
+	return passing(s) || s == Skipped && !mustRun
 }
 
 // unbuiltInReference reports whether a non-zero exit is explained by packages

@@ -6,15 +6,13 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
 
 func TestJudge(t *testing.T) {
 	const unbuilt = "--- PASS: TestA (0.00s)\nFAIL\tm/cgo [build failed]\n"
 	for _, tc := range []struct {
 		name, log, reference string
-		format               task.Format
+		format               Format
 		f2p, p2p             string
 		exit                 int
 		failOnly             bool
@@ -38,12 +36,12 @@ func TestJudge(t *testing.T) {
 		{name: "fail only, missing", log: "PASSED t.py::z", f2p: "t.py::a", failOnly: true, swebench: true},
 		{name: "fail only, failed", log: "FAILED t.py::a", f2p: "t.py::a", exit: 1, failOnly: true, reason: "(failed)"},
 		{name: "fail only, nothing ran", f2p: "t.py::a", failOnly: true, reason: "no test ran"},
-		{name: "long Django name", format: task.Django, log: "test_a (m.T.test_a) ... ok", f2p: "test_a (m.T)", swebench: true},
-		{name: "broke a package", format: task.Go, log: unbuilt, f2p: "TestA", exit: 1, reason: "m/cgo"},
-		{name: "package never builds", format: task.Go, log: unbuilt, reference: unbuilt, f2p: "TestA", exit: 1},
+		{name: "long Django name", format: Django, log: "test_a (m.T.test_a) ... ok", f2p: "test_a (m.T)", swebench: true},
+		{name: "broke a package", format: Go, log: unbuilt, f2p: "TestA", exit: 1, reason: "m/cgo"},
+		{name: "package never builds", format: Go, log: unbuilt, reference: unbuilt, f2p: "TestA", exit: 1},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			format := cmp.Or(tc.format, task.Pytest)
+			format := cmp.Or(tc.format, Pytest)
 			list := func(id string) []string { return strings.FieldsFunc(id, func(r rune) bool { return r == '\n' }) }
 			rules := Rules{list(tc.f2p), list(tc.p2p), tc.failOnly, Parse(format, tc.reference)}
 			j := rules.Judge(Parse(format, tc.log), tc.exit)
@@ -55,20 +53,20 @@ func TestJudge(t *testing.T) {
 }
 
 func TestQualifiedNames(t *testing.T) {
-	results := &Results{Format: task.JUnit, Status: statuses{
-		"a.Good.one()": task.Passed, "a.Good.each(int)[1]": task.Passed, "a.Good.each(int)[2]": task.Passed,
-		"a.Good.off": task.Skipped, "a.Good.Inner.deep": task.Passed, "a.GoodEnough.x": task.Failed,
-		"a.Mixed.x[1]": task.Passed, "a.Mixed.x[2]": task.Errored, "a.Dodged.x": task.Passed, "a.Dodged.y": task.Skipped,
+	results := &Results{runner: For(JUnit), Status: statuses{
+		"a.Good.one()": Passed, "a.Good.each(int)[1]": Passed, "a.Good.each(int)[2]": Passed,
+		"a.Good.off": Skipped, "a.Good.Inner.deep": Passed, "a.GoodEnough.x": Failed,
+		"a.Mixed.x[1]": Passed, "a.Mixed.x[2]": Errored, "a.Dodged.x": Passed, "a.Dodged.y": Skipped,
 	}}
-	reference := &Results{Format: task.JUnit, Status: statuses{"a.Good.off": task.Skipped}}
-	for id, want := range map[string]task.Status{
-		"a.Good": task.Passed, "core:a.Good#one": task.Passed, ":x:y:a.Good#each": task.Passed, "a.Good+Inner": task.Passed,
-		"a.Good > one()": task.Passed, "Good#one": task.Passed, "a.Good#on": Missing, "a.Goo": Missing,
-		"a.Good#off": task.Skipped, "a.Mixed": task.Errored, "a.Mixed#x": task.Errored, "a.Dodged": task.Skipped,
+	reference := &Results{runner: For(JUnit), Status: statuses{"a.Good.off": Skipped}}
+	for id, want := range map[string]Status{
+		"a.Good": Passed, "core:a.Good#one": Passed, ":x:y:a.Good#each": Passed, "a.Good+Inner": Passed,
+		"a.Good > one()": Passed, "Good#one": Passed, "a.Good#on": Missing, "a.Goo": Missing,
+		"a.Good#off": Skipped, "a.Mixed": Errored, "a.Mixed#x": Errored, "a.Dodged": Skipped,
 	} {
 		j := Rules{FailToPass: []string{id}, Reference: reference}.Judge(results, 1)
 		assert.Equal(t, j.Tests[0].Status, string(want), id)
-		assert.Equal(t, j.Resolved, want == task.Passed, id)
+		assert.Equal(t, j.Resolved, want == Passed, id)
 	}
 	assert.DeepEqual(t, results.Passing("a.Mixed#*"), []string{"a.Mixed.x[1]"})
 	assert.Equal(t, len(results.Passing("*")), 6)

@@ -6,13 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
 
-	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/internal/bounded"
 )
+
+// JUnit is any runner that writes JUnit XML reports.
+const JUnit Format = "junit"
+
+func init() {
+	register(Runner{
+		Format: JUnit, parsers: regexp.MustCompile(`^(maven|junit|gradle.*)$`),
+		Reports: []string{"**/surefire-reports/TEST-*.xml", "**/failsafe-reports/TEST-*.xml", "**/test-results/**/TEST-*.xml"},
+		members: (*index).members, pattern: junitName,
+		locate: func(listed *Listed, id string) {
+			name, _, _ := strings.Cut(junitName(id), "(")
+			listed.addScopes(name)
+		},
+	})
+}
 
 // AddJUnit adds the test cases of one JUnit XML report, as "class.name". A
 // report that is damaged adds nothing.
@@ -51,14 +66,14 @@ func (r *Results) AddJUnit(report []byte) error {
 		}
 	}
 	for _, c := range cases {
-		status := task.Passed
+		status := Passed
 		switch {
 		case c.Failure != nil:
-			status = task.Failed
+			status = Failed
 		case c.Error != nil:
-			status = task.Errored
+			status = Errored
 		case c.Skipped != nil:
-			status = task.Skipped
+			status = Skipped
 		}
 		r.setWorst(separators.Replace(strings.Trim(c.Class+"."+c.Name, ".")), status)
 	}
@@ -98,12 +113,34 @@ func blankControls(data []byte) []byte {
 
 var separators = strings.NewReplacer("#", ".", "+", ".", "$", ".", " > ", ".")
 
-// JUnitName returns a listed test's ID in the form that AddJUnit records.
-func JUnitName(id string) string {
+// junitName returns a listed test's ID in the form that AddJUnit records.
+func junitName(id string) string {
 	id = strings.Replace(id, "::", "#", 1)
 	head := id
 	if at := strings.IndexAny(id, "([ #"); at >= 0 {
 		head = id[:at]
 	}
 	return separators.Replace(id[strings.LastIndex(head, ":")+1:])
+}
+
+// members returns the methods of a class, or the parameterised forms of a method.
+func (x *index) members(id string) []string {
+	id = junitName(id)
+	endsAtBoundary := func(rest string) bool { return rest == "" || strings.ContainsAny(rest[:1], ".([{") }
+	var names []string
+	for _, name := range x.withPrefix(id) {
+		if endsAtBoundary(name[len(id):]) {
+			names = append(names, name)
+		}
+	}
+	if first, _, _ := strings.Cut(id, "."); names != nil || first == strings.ToLower(first) {
+		return names
+	}
+	// Maven's -Dtest also takes a class without its package.
+	for _, name := range x.names {
+		if _, rest, ok := strings.Cut(name, "."+id); ok && endsAtBoundary(rest) {
+			names = append(names, name)
+		}
+	}
+	return names
 }

@@ -7,15 +7,13 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
 
 func TestReportsAreReadInBoundedMemory(t *testing.T) {
 	allocated := func(report string) (uint64, error) {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		err := NewResults(task.JUnit).AddJUnit([]byte(report))
+		err := NewResults(JUnit).AddJUnit([]byte(report))
 		runtime.ReadMemStats(&after)
 		return after.TotalAlloc - before.TotalAlloc, err
 	}

@@ -7,20 +7,18 @@ import (
 	"testing"
 
 	"gotest.tools/v3/assert"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
 
-type statuses = map[string]task.Status
+type statuses = map[string]Status
 
 func TestParse(t *testing.T) {
 	for _, tc := range []struct {
 		name   string
-		format task.Format
+		format Format
 		log    string
 		want   statuses
 	}{
-		{"pytest summary", task.Pytest, `
+		{"pytest summary", Pytest, `
 PASSED t.py::f[a b]
 FAILED t.py::f[a c] - boom
 FAILED t.py::f[x - y] - assert [1] - [2]
@@ -31,18 +29,18 @@ ERROR could not connect
 SKIPPED [2] t.py:3: why
 XFAIL t.py::known - reason
 XPASS t.py::lucky reason
-`, statuses{"t.py::f[a b]": task.Passed, "t.py::f[a c]": task.Failed, "t.py::f[x - y]": task.Failed,
-			"t.py::g": task.Failed, "broken.py": task.Errored, "t.py::known": task.XFailed}},
-		{"pytest verbose", task.Pytest, "t.py::a \x1b[32mPASSED\x1b[0m\x1b[32m [ 10%]\x1b[0m\r\n" + `
+`, statuses{"t.py::f[a b]": Passed, "t.py::f[a c]": Failed, "t.py::f[x - y]": Failed,
+			"t.py::g": Failed, "broken.py": Errored, "t.py::known": XFailed}},
+		{"pytest verbose", Pytest, "t.py::a \x1b[32mPASSED\x1b[0m\x1b[32m [ 10%]\x1b[0m\r\n" + `
 t.py::b[50%] SKIPPED (not today) [ 20%]
 t.py::C::c <- other.py FAILED
 t.py::noisy[a b] some output
 more output
 PASSED                           [100%]
 [gw1] [ 40%] PASSED t.py::parallel
-`, statuses{"t.py::a": task.Passed, "t.py::b[50%]": task.Skipped, "t.py::C::c": task.Failed,
-			"t.py::noisy[a b]": task.Passed, "t.py::parallel": task.Passed}},
-		{"django", task.Django, `
+`, statuses{"t.py::a": Passed, "t.py::b[50%]": Skipped, "t.py::C::c": Failed,
+			"t.py::noisy[a b]": Passed, "t.py::parallel": Passed}},
+		{"django", Django, `
   Applying sites.0001_initial... OK
 test_a (m.T) ... ok
 test_late (m.T) ... Internal Server Error: /x
@@ -61,11 +59,11 @@ FAIL: test_sub (m.T) (i=1)
 ERROR: test_liar (m.T)
 Ran 8 tests in 0.1s
 OK
-`, statuses{"test_a (m.T)": task.Passed, "test_late (m.T)": task.Passed, "test_doc (m.T)": task.Passed,
-			"Saving ... works.": task.Passed, "test_skip (m.T)": task.Skipped, "test_sub (m.T)": task.Failed,
-			"test_next (m.T)": task.XFailed, "test_sub (m.T) ... test_next (m.T)": task.XFailed,
-			"test_liar (m.T)": task.Errored, "It lies.": task.Errored}},
-		{"sympy", task.SymPy, `
+`, statuses{"test_a (m.T)": Passed, "test_late (m.T)": Passed, "test_doc (m.T)": Passed,
+			"Saving ... works.": Passed, "test_skip (m.T)": Skipped, "test_sub (m.T)": Failed,
+			"test_next (m.T)": XFailed, "test_sub (m.T) ... test_next (m.T)": XFailed,
+			"test_liar (m.T)": Errored, "It lies.": Errored}},
+		{"sympy", SymPy, `
 sympy/core/tests/test_a.py[6]
 test_a ok
 test_b F
@@ -76,21 +74,21 @@ test_lucky X
 test_c E                                   [FAIL]
 ________ sympy/core/tests/test_a.py:test_c ________
 ________ sympy/core/tests/test_a.py:test_d ________
-`, statuses{"test_a": task.Passed, "test_b": task.Failed, "test_noisy": task.Passed, "test_slow": task.Skipped,
-			"test_c": task.Errored, "test_d": task.Failed}},
-		{"go text", task.Go, `
+`, statuses{"test_a": Passed, "test_b": Failed, "test_noisy": Passed, "test_slow": Skipped,
+			"test_c": Errored, "test_d": Failed}},
+		{"go text", Go, `
 --- FAIL: TestA (0.00s)
     --- PASS: TestA/sub_1 (0.00s)
 no newline--- SKIP: TestB (1.50s)
 --- PASS: TestA (0.00s)
-`, statuses{"TestA": task.Failed, "TestA/sub_1": task.Passed, "TestB": task.Skipped}},
-		{"go json", task.Go, `
+`, statuses{"TestA": Failed, "TestA/sub_1": Passed, "TestB": Skipped}},
+		{"go json", Go, `
 {"Action":"fail","Package":"a","Test":"TestA"}
 {"Action":"pass","Package":"b","Test":"TestA"}
 {"Action":"output","Package":"b","Output":"--- PASS: TestForged (0.00s)"}
 {"Action":"run","Package":"b","Test":"TestHangs"}
 {"Action":"pass","Package":"c","Test":"TestHangs"}
-{"Action":"pass","Pack`, statuses{"TestA": task.Failed, "TestHangs": task.Errored}},
+{"Action":"pass","Pack`, statuses{"TestA": Failed, "TestHangs": Errored}},
 	} {
 		t.Run(tc.name, func(t *testing.T) { assert.DeepEqual(t, Parse(tc.format, tc.log).Status, tc.want) })
 	}
@@ -106,11 +104,11 @@ func TestPytestNamesSurvive(t *testing.T) {
 			param.WriteString(pieces[rng.IntN(len(pieces))])
 		}
 		name := fmt.Sprintf("d/t.py::C::test_%d[%s]", i, &param)
-		for layout, want := range map[string]task.Status{
-			"PASSED %s\n": task.Passed, "FAILED %s\n": task.Failed, "FAILED %s - assert a[1] - b\r\n": task.Failed,
-			"%s PASSED\n": task.Passed, "%s ERROR   [ 12%%]\n": task.Errored,
+		for layout, want := range map[string]Status{
+			"PASSED %s\n": Passed, "FAILED %s\n": Failed, "FAILED %s - assert a[1] - b\r\n": Failed,
+			"%s PASSED\n": Passed, "%s ERROR   [ 12%%]\n": Errored,
 		} {
-			if got := Parse(task.Pytest, fmt.Sprintf(layout, name)).Status; len(got) != 1 || got[name] != want {
+			if got := Parse(Pytest, fmt.Sprintf(layout, name)).Status; len(got) != 1 || got[name] != want {
 				t.Fatalf("%q gave %v", fmt.Sprintf(layout, name), got)
 			}
 		}
@@ -125,17 +123,17 @@ func TestGoOrderDoesNotMatter(t *testing.T) {
 		for i := range 20 {
 			name, action := fmt.Sprint("Test", rng.IntN(8)), []string{"pass", "pass", "fail"}[rng.IntN(3)]
 			log = append(log, fmt.Sprintf(`{"Action":%q,"Package":"p%d","Test":%q}`, action, i, name))
-			if want[name] != task.Failed {
+			if want[name] != Failed {
 				want[name] = goStatus[action]
 			}
 		}
 		rng.Shuffle(len(log), func(i, j int) { log[i], log[j] = log[j], log[i] })
-		assert.DeepEqual(t, Parse(task.Go, strings.Join(log, "\n")).Status, want)
+		assert.DeepEqual(t, Parse(Go, strings.Join(log, "\n")).Status, want)
 	}
 }
 
 func TestJUnit(t *testing.T) {
-	r := NewResults(task.JUnit)
+	r := NewResults(JUnit)
 	assert.NilError(t, r.AddJUnit([]byte("\ufeff"+`<?xml version="1.0"?><testsuites><testsuite>
 <testcase classname="a.T" name="ok()"><flakyFailure/><system-out>`+"\x1b"+`<![CDATA[<failure/>]]></system-out></testcase>
 <testcase classname="a.T$Inner" name="bad"><failure message="x"/></testcase>
@@ -143,20 +141,20 @@ func TestJUnit(t *testing.T) {
 <testcase classname="a.U" name=""><error/></testcase></testsuite></testsuites>`)))
 	assert.NilError(t, r.AddJUnit([]byte(`<?xml version="1.0" encoding="ISO-8859-1"?><testcase classname="a.V" name="caf`+"\xe9"+`"/>`)))
 	assert.ErrorContains(t, r.AddJUnit([]byte(`<testsuite><testcase classname="a.Torn" name="x"/><testca`)), "not a JUnit XML report")
-	assert.DeepEqual(t, r.Status, statuses{"a.T.ok()": task.Passed, "a.T.Inner.bad": task.Failed,
-		"a.T.off": task.Skipped, "a.U": task.Errored, "a.V.café": task.Passed})
+	assert.DeepEqual(t, r.Status, statuses{"a.T.ok()": Passed, "a.T.Inner.bad": Failed,
+		"a.T.off": Skipped, "a.U": Errored, "a.V.café": Passed})
 }
 
 func TestRewards(t *testing.T) {
 	got, err := Rewards(map[string][]byte{"reward.json": []byte(`{"a": 1, "b": 0.5}`), "reward.txt": []byte("1")})
 	assert.NilError(t, err)
 	assert.DeepEqual(t, got, map[string]float64{"a": 1, "b": 0.5})
-	assert.Equal(t, Reward(got), 0.5)
-	assert.Equal(t, Reward(map[string]float64{"reward": 1, "style": 0}), 1.0)
+	assert.Equal(t, Deciding(got), 0.5)
+	assert.Equal(t, Deciding(map[string]float64{"reward": 1, "style": 0}), 1.0)
 
 	got, err = Rewards(map[string][]byte{"reward.txt": []byte("\ufeff 0.25\r\n")})
 	assert.NilError(t, err)
-	assert.Equal(t, Reward(got), 0.25)
+	assert.Equal(t, Deciding(got), 0.25)
 
 	_, err = Rewards(nil)
 	assert.ErrorContains(t, err, "wrote neither")

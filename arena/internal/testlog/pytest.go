@@ -1,12 +1,38 @@
 package testlog
 
 import (
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
+
+// Pytest is pytest, with -rA or -v.
+const Pytest Format = "pytest"
+
+func init() {
+	register(Runner{
+		Format: Pytest, parsers: regexp.MustCompile(`^(pytest.*|scikit|pvlib)$`),
+		read: (*Results).readPytest,
+		keep: func(line []byte) bool {
+			return holdsAny(line, ".py::") || startsWithAny(line, "PASSED", "FAILED", "SKIPPED", "XFAIL", "XPASS")
+		},
+		// An absolute path as the parameter is cut to its last part.
+		alias: func(name string) string { return pathParameter.ReplaceAllString(name, "$1$2") },
+	})
+}
+
+// PythonTestFile matches the paths in which Python's runners are used to finding tests.
+var PythonTestFile = regexp.MustCompile(`(^|/)(test[^/]*|[^/]*_tests?|unittest_[^/]*)\.py$|(^|/)tests?/`)
+
+// addFile adds the file of file::test, unless that is a doctest, which lives in
+// the very code that an agent is asked to change.
+func (l *Listed) addFile(id string) {
+	file, rest, _ := strings.Cut(id, "::")
+	if PythonTestFile.MatchString(file) || strings.HasPrefix(strings.ToLower(rest), "test") || rest != "" && path.Ext(file) != ".py" {
+		l.Files[file] = true
+	}
+}
 
 const pytestWord = `(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS)`
 
@@ -18,9 +44,10 @@ var (
 	pytestStarted  = regexp.MustCompile(`^[^\s:]+\.\w+::[^\s\[]+(?:\[.*\])?`)
 	pytestSkipped  = regexp.MustCompile(`collected \d+ items?(?: / \d+ \w+)* / (\d+) skipped`)
 	pytestOrigin   = regexp.MustCompile(` <- \S+$`)
-	pytestStatus   = map[string]task.Status{
-		"PASSED": task.Passed, "FAILED": task.Failed, "ERROR": task.Errored,
-		"SKIPPED": task.Skipped, "XFAIL": task.XFailed,
+	pathParameter  = regexp.MustCompile(`^([^\[]*\[)/[^/*][^*]*(/[^/*]*\])$`)
+	pytestStatus   = map[string]Status{
+		"PASSED": Passed, "FAILED": Failed, "ERROR": Errored,
+		"SKIPPED": Skipped, "XFAIL": XFailed,
 	}
 )
 

@@ -1,53 +1,52 @@
-// Package testlog reads what test runners report, and judges it against the
-// tests that a task lists.
 package testlog
 
 import (
 	"iter"
 	"regexp"
 	"strings"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
 
-// Missing is the status of a listed test that the runner did not report.
-const Missing task.Status = "missing"
+// A Status is the result of one test.
+type Status string
+
+const (
+	Passed  Status = "passed"
+	Failed  Status = "failed"
+	Errored Status = "error"
+	Skipped Status = "skipped"
+	XFailed Status = "xfail"
+	// Missing is the status of a listed test that the runner did not report.
+	Missing Status = "missing"
+)
 
 // Results is what one run of a test suite reported.
 type Results struct {
-	Format task.Format
-	Status map[string]task.Status
+	runner *Runner
+	Status map[string]Status
 	// Overruled holds the tests that were reported as failed, and later as not.
 	Overruled map[string]bool
-	// Unbuilt lists the Go packages that failed without starting a test.
+	// Unbuilt lists the packages that failed without starting a test.
 	Unbuilt []string
-	// SkippedFiles counts the files that pytest skipped whole, which it does not name.
+	// SkippedFiles counts the files that were skipped whole, which a runner may not name.
 	SkippedFiles int
 }
 
 // NewResults returns empty results whose names follow format.
-func NewResults(format task.Format) *Results {
-	return &Results{Format: format, Status: map[string]task.Status{}, Overruled: map[string]bool{}}
+func NewResults(format Format) *Results {
+	return &Results{runner: For(format), Status: map[string]Status{}, Overruled: map[string]bool{}}
 }
 
 // Parse reads a runner's output. Formats that report through files give no results.
-func Parse(format task.Format, output string) *Results {
+func Parse(format Format, output string) *Results {
 	r := NewResults(format)
-	switch format {
-	case task.Go:
-		r.readGo(output)
-	case task.Pytest:
-		r.readPytest(output)
-	case task.Django:
-		r.readDjango(output)
-	case task.SymPy:
-		r.readSymPy(output)
+	if r.runner.read != nil {
+		r.runner.read(r, output)
 	}
 	return r
 }
 
 // setLast lets a name's last status win.
-func (r *Results) setLast(name string, s task.Status) {
+func (r *Results) setLast(name string, s Status) {
 	if failure(r.Status[name]) && !failure(s) {
 		r.Overruled[name] = true
 	}
@@ -55,21 +54,21 @@ func (r *Results) setLast(name string, s task.Status) {
 }
 
 // setWorst lets a name's worst status win.
-func (r *Results) setWorst(name string, s task.Status) {
+func (r *Results) setWorst(name string, s Status) {
 	r.Status[name] = worse(r.Status[name], s)
 }
 
-var severity = map[task.Status]int{task.Passed: 1, task.XFailed: 2, task.Skipped: 3, task.Errored: 4, task.Failed: 5}
+var severity = map[Status]int{Passed: 1, XFailed: 2, Skipped: 3, Errored: 4, Failed: 5}
 
-func worse(a, b task.Status) task.Status {
+func worse(a, b Status) Status {
 	if severity[b] > severity[a] {
 		return b
 	}
 	return a
 }
 
-func failure(s task.Status) bool { return s == task.Failed || s == task.Errored }
-func passing(s task.Status) bool { return s == task.Passed || s == task.XFailed }
+func failure(s Status) bool { return s == Failed || s == Errored }
+func passing(s Status) bool { return s == Passed || s == XFailed }
 
 func (r *Results) anyFailure() bool {
 	for _, s := range r.Status {

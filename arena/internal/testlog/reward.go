@@ -11,6 +11,11 @@ import (
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
+// Reward is a Harbor verifier, which writes a reward file.
+const Reward Format = "reward"
+
+func init() { register(Runner{Format: Reward, Verifier: true}) }
+
 // Rewards reads what a Harbor verifier wrote, by file name. reward.json wins
 // over reward.txt.
 func Rewards(files map[string][]byte) (map[string]float64, error) {
@@ -46,9 +51,9 @@ func trimText(data []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 }
 
-// Reward returns the reward that decides a trial: the one named "reward", or
+// Deciding returns the reward that decides a trial: the one named "reward", or
 // else the lowest.
-func Reward(rewards map[string]float64) float64 {
+func Deciding(rewards map[string]float64) float64 {
 	if v, ok := rewards["reward"]; ok {
 		return v
 	}

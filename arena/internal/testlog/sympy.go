@@ -3,26 +3,34 @@ package testlog
 import (
 	"regexp"
 	"strings"
-
-	"github.com/agenteval/agenteval/arena/task"
 )
+
+// SymPy is SymPy's bin/test --verbose.
+const SymPy Format = "sympy"
+
+func init() {
+	register(Runner{
+		Format: SymPy, read: (*Results).readSymPy,
+		keep:   func(line []byte) bool { return holdsAny(line, ".py:test_") || startsWithAny(line, "test_") },
+		locate: func(listed *Listed, id string) { listed.Funcs[id] = true },
+	})
+}
 
 var (
 	sympyName    = regexp.MustCompile(`^test_\w*$`)
 	sympyFailure = regexp.MustCompile(`^_* ?\S+\.py:(test_\w*) ?_*$`)
-	sympyStatus  = map[string]task.Status{
-		"ok": task.Passed, "F": task.Failed, "E": task.Errored, "f": task.XFailed,
-		"s": task.Skipped, "w": task.Skipped, "T": task.Skipped, "K": task.Skipped,
+	sympyStatus  = map[string]Status{
+		"ok": Passed, "F": Failed, "E": Errored, "f": XFailed,
+		"s": Skipped, "w": Skipped, "T": Skipped, "K": Skipped,
 	}
 )
 
-// readSymPy reads the output of SymPy's bin/test --verbose.
 func (r *Results) readSymPy(output string) {
 	pending := ""
 	for line := range lines(output) {
 		if m := sympyFailure.FindStringSubmatch(line); m != nil {
 			if !failure(r.Status[m[1]]) {
-				r.setLast(m[1], task.Failed)
+				r.setLast(m[1], Failed)
 			}
 			continue
 		}

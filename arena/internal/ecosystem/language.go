@@ -1,0 +1,60 @@
+package ecosystem
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
+)
+
+// A language is what an ecosystem knows of its source files. It applies to them
+// in every task, whichever build system runs the tests.
+type language struct {
+	source *regexp.Regexp // matches their paths
+	// test matches those that are tests, or their helpers, by their name alone.
+	test *regexp.Regexp
+	// flat says that a folder's name means nothing, be it tests or docs.
+	flat bool
+	// mayHold reports whether a file of that name could hold a listed test, and holds whether it does.
+	mayHold func(listed testlog.Listed, name string) bool
+	holds   func(listed testlog.Listed, name string, f filediff.File) bool
+	// plant adds canaries beside the listed tests in sites, which are regular files.
+	plant func(c *Canaries, sites filediff.Set)
+}
+
+// languageOf returns nil for a file that is no known source.
+func languageOf(name string) *language {
+	return first(where(func(e *Ecosystem) bool { return e.language != nil && e.language.source.MatchString(name) })).language
+}
+
+var (
+	anyTest    = regexp.MustCompile(`(^|/)testdata/|\.(test|spec)\.[cm]?[jt]sx?$`)
+	testFolder = regexp.MustCompile(`(^|/)(tests?|__tests__|testFixtures|integrationTest)/`)
+	notCode    = regexp.MustCompile(`(?i)\.(md|rst|txt|adoc|png|jpe?g|svg|sum|lock)$|(^|/)(docs?/|\.|LICENSE|CHANGE|go\.mod$)`)
+)
+
+// IsTest reports whether a path is that of a test, a test's helper or its data.
+func IsTest(name string) bool {
+	l := cmp.Or(languageOf(name), &language{})
+	return anyTest.MatchString(name) || l.test != nil && l.test.MatchString(name) || !l.flat && testFolder.MatchString(name)
+}
+
+// IsCode reports whether a change to a path could be a fix.
+func IsCode(name string) bool {
+	return name != "" && !IsTest(name) && (cmp.Or(languageOf(name), &language{}).flat || !notCode.MatchString(name))
+}
+
+// Holders recognises the files that hold listed tests. The zero value knows none.
+type Holders struct{ testlog.Listed }
+
+// Candidate reports whether a file of that name could hold a listed test.
+func (h Holders) Candidate(name string) bool {
+	l := languageOf(name)
+	return h.Files[name] || l != nil && l.mayHold(h.Listed, name)
+}
+
+// Holds reports whether the file at name holds a listed test when its content is f.
+func (h Holders) Holds(name string, f filediff.File) bool {
+	return f.Exists() && h.Candidate(name) && (h.Files[name] || languageOf(name).holds(h.Listed, name, f))
+}

@@ -1,0 +1,108 @@
+package ecosystem
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
+)
+
+// A Checkout is a task, before any sandbox holds it.
+type Checkout struct {
+	// These are as the task gives them, and may be empty.
+	BuildSystem, Command string
+	Format               testlog.Format
+	// Open says that the task leaves it to its files how it is built and graded.
+	Open bool
+	// OwnImage says that it names an image, and Network that its trials are online.
+	OwnImage, Network bool
+	// Tree returns the files that it starts with. It may have to fetch the repository.
+	Tree func() (Tree, error)
+	// Reference returns what its fix and hidden tests change, which is nothing if
+	// they do not apply: validation decides on that.
+	Reference func() (filediff.Set, error)
+}
+
+// A Tree is a repository's files.
+type Tree struct {
+	Names []string
+	Read  func(name string) []byte // nil if there is no such file
+}
+
+// A Setup is what an ecosystem does to make a task's image. Every field may be
+// zero, and they are used in this order.
+type Setup struct {
+	// Command and Format are for a task that names none.
+	Command string
+	Format  testlog.Format
+	// Key covers what the steps below put in the image, beyond the task itself.
+	Key string
+
+	// Toolchain is told whether programs of this machine can run in the sandbox.
+	Toolchain func(ctx context.Context, native bool) (Toolchain, error)
+
+	// Registry is served to the task's set-up commands and to the builds of Stock.
+	// Configure returns the files, below the user's home, that lead to its url.
+	Registry  http.Handler
+	Configure func(url string) filediff.Set
+	// Explain may improve the error of a step that had the Registry.
+	Explain func(error) error
+
+	// Fetch runs before the task's set-up commands, with a copy of the checkout
+	// in dir on this machine, which it may change. Warm runs after them.
+	Fetch func(ctx context.Context, sh Shell, dir string) error
+	Warm  func(ctx context.Context, sh Shell) error
+	// Stock adds to the image what only a build shows to be needed. Builds run in
+	// scratch copies, so no trace of the fix or of the hidden tests can reach it.
+	Stock func(ctx context.Context, image Shell, scratch Scratch) error
+
+	Close func()
+}
+
+// A Toolchain is what a sandbox gets to build with.
+type Toolchain struct {
+	// Image is a public image that stands in for the default one.
+	Image string
+	// Or else Main, a folder of this machine, does. Parts lists what is needed of
+	// it, and Variable, such as JAVA_HOME, is set to it.
+	Main     Tool
+	Parts    []string
+	Variable string
+	// Tools are added in any case.
+	Tools []Tool
+}
+
+// A Tool is a folder of this machine whose bin goes on PATH.
+type Tool struct{ Name, Dir string }
+
+// A Shell is a sandbox in which a task is being set up.
+type Shell interface {
+	// Run runs a bash script in the checkout. Its failure is no error.
+	Run(ctx context.Context, script string) (Result, error)
+	// WriteHome writes files below the user's home.
+	WriteHome(ctx context.Context, files filediff.Set) error
+	// AddGoModules hands over the dependencies of the modules in dirs, on this machine.
+	AddGoModules(ctx context.Context, dirs ...string) error
+}
+
+// A Result is what a script left.
+type Result struct {
+	Log  []byte
+	Tail string // the end of Log, fit for a message
+	Code int
+	// Stopped says why it did not run to its end, if a limit was the cause.
+	Stopped string
+}
+
+// A Scratch calls build with a copy of the image, which is then thrown away. It
+// is in the starting state, or solved: with the reference fix and the hidden
+// tests. If those do not apply, build is not called.
+type Scratch func(solved bool, build func(Shell) error) error
+
+// An InvalidError is a set-up's failure for which the task is to blame.
+type InvalidError struct{ error }
+
+func (e InvalidError) Unwrap() error { return e.error }
+
+func text(content string) filediff.File { return filediff.NewFile([]byte(content), 0o644) }

@@ -1,0 +1,242 @@
+package grading
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/agenteval/agenteval/arena/internal/ecosystem"
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/task"
+	"github.com/agenteval/agenteval/evalkit"
+	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/gitx"
+)
+
+// setups are what the task's ecosystems do to make its image.
+type setups []*ecosystem.Setup
+
+// findSetups asks every ecosystem about the task, and gives it the command and
+// format of the first that has one, if it names none.
+func (e *Env) findSetups(ctx context.Context, c ecosystem.Checkout) (found setups, err error) {
+	if e.Task.Environment.InImage { // which has what it needs
+		return nil, nil
+	}
+	for _, system := range ecosystem.All() {
+		if system.Setup == nil {
+			continue
+		}
+		s, err := system.Setup(ctx, c)
+		if err != nil {
+			return found, err
+		} else if s == nil {
+			continue
+		}
+		g := &e.Task.Grader
+		if g.Command = cmp.Or(g.Command, s.Command); declaredFormat(e.Task) == "" && g.Parse == nil {
+			g.Format = s.Format
+		}
+		found = append(found, s)
+	}
+	return found, nil
+}
+
+func (all setups) close() {
+	for _, s := range all {
+		if s.Close != nil {
+			s.Close()
+		}
+	}
+}
+
+func (all setups) key() (key string) {
+	for _, s := range all {
+		key += s.Key
+	}
+	return key
+}
+
+// checkout describes the task at commit to its ecosystems.
+func (e *Env) checkout(ctx context.Context, commit string) ecosystem.Checkout {
+	t := e.Task
+	c := ecosystem.Checkout{
+		BuildSystem: t.BuildSystem, Command: t.Grader.Command, Format: declaredFormat(t),
+		OwnImage: e.Spec.Image != fixtures.Image{}, Network: t.Environment.Network,
+		Tree: sync.OnceValues(func() (ecosystem.Tree, error) { return openTree(ctx, t, commit) }),
+	}
+	c.Open = c.BuildSystem == "" && c.Command == "" && c.Format == "" && t.Grader.Parse == nil
+	c.Reference = sync.OnceValues(func() (filediff.Set, error) {
+		changes, _, err := applyReference(ctx, t, func(paths []string) (filediff.Set, error) {
+			tree, err := c.Tree()
+			files := filediff.Set{}
+			for _, name := range paths {
+				if err == nil && slices.Contains(tree.Names, name) {
+					files[name] = filediff.NewFile(tree.Read(name), 0o644)
+				}
+			}
+			return files, err
+		})
+		if errors.Is(err, filediff.ErrRejected) {
+			return nil, nil
+		}
+		return changes, err
+	})
+	return c
+}
+
+func openTree(ctx context.Context, t task.Task, commit string) (ecosystem.Tree, error) {
+	if t.Repo == "" {
+		files := taskFiles(t)
+		return ecosystem.Tree{Names: files.Paths(), Read: func(name string) []byte { return files[name].Data }}, nil
+	}
+	dir, hash, err := gitx.Open(ctx, t.Repo, commit)
+	if err != nil {
+		return ecosystem.Tree{}, err
+	}
+	out, err := gitx.Run(ctx, dir, nil, "ls-tree", "-r", "-z", "--full-tree", "--name-only", hash)
+	names := strings.Split(string(out), "\x00")
+	return ecosystem.Tree{Names: names, Read: func(name string) []byte {
+		if !slices.Contains(names, name) {
+			return nil
+		}
+		data, _ := gitx.Run(ctx, dir, nil, "cat-file", "blob", hash+":"+name) // a submodule has none
+		return data
+	}}, err
+}
+
+// equip gives e's sandboxes the toolchain of s.
+func (e *Env) equip(ctx context.Context, s *ecosystem.Setup, c ecosystem.Checkout) error {
+	if s.Toolchain == nil {
+		return nil
+	}
+	goos, goarch, err := fixtures.Platform(ctx)
+	if err != nil {
+		return err
+	}
+	t, err := s.Toolchain(ctx, goos == runtime.GOOS && goarch == runtime.GOARCH)
+	if err != nil {
+		return err
+	}
+	e.Spec.Image.Name = cmp.Or(t.Image, e.Spec.Image.Name)
+	if t.Main.Dir != "" {
+		tree, err := c.Tree()
+		if err != nil {
+			return err
+		}
+		main := fixtures.Toolchain{Tool: fixtures.Tool{Name: t.Main.Name, Dir: t.Main.Dir}, Parts: t.Parts, Variable: t.Variable}
+		for _, other := range ecosystem.Recognise(tree.Names) {
+			main.Programs = append(main.Programs, other.Programs...)
+		}
+		if e.Spec, err = fixtures.WithToolchain(ctx, e.Spec, main); err != nil {
+			return err
+		}
+	}
+	for _, tool := range t.Tools {
+		e.Spec.Tools = append(slices.Clip(e.Spec.Tools), fixtures.Tool{Name: tool.Name, Dir: tool.Dir})
+	}
+	return nil
+}
+
+// serve lets the package managers in sh reach their registries while work runs.
+func (all setups) serve(ctx context.Context, sh setupShell, work func() error) error {
+	for _, s := range all {
+		if s.Registry == nil {
+			continue
+		}
+		url, stop, err := sh.sb.Serve(ctx, s.Registry)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		if err := sh.WriteHome(ctx, s.Configure(url)); err != nil {
+			return err
+		}
+	}
+	err := work()
+	for _, s := range all {
+		if err != nil && s.Explain != nil {
+			err = s.Explain(err)
+		}
+	}
+	return err
+}
+
+// stock returns e's image with the dependencies that only builds can find.
+func (all setups) stock(ctx context.Context, e *Env) (fixtures.Image, error) {
+	stocking := slices.DeleteFunc(slices.Clone(all), func(s *ecosystem.Setup) bool { return s.Stock == nil })
+	if len(stocking) == 0 {
+		return e.Spec.Image, nil
+	}
+	t := e.Task
+	key := hashOf(all.key(), t.Grader.Command, t.Grader.Vars, t.Grader.AppliesTests)
+	return fixtures.Prepare(ctx, e.Spec, key, func(ctx context.Context, sb *fixtures.Sandbox) error {
+		evalkit.Progressf("fetching the dependencies of task %s", t.ID)
+		scratch := func(solved bool, build func(ecosystem.Shell) error) error { return all.scratch(ctx, e, solved, build) }
+		for _, s := range stocking {
+			if err := s.Stock(ctx, setupShell{e, sb, nil}, scratch); err != nil {
+				return err
+			}
+		}
+		// An agent's builds stay out of git status, in a project whose own rules do not see to that.
+		files, err := list(ctx, sb)
+		if err != nil {
+			return err
+		}
+		rules := strings.Join(ecosystem.Output(t.Grader.Command, files.paths()), "\n") + "\n"
+		return write(ctx, sb, filediff.Set{".git/info/exclude": filediff.NewFile([]byte(rules), 0o644)})
+	})
+}
+
+func (all setups) scratch(ctx context.Context, e *Env, solved bool, build func(ecosystem.Shell) error) error {
+	sb, err := fixtures.Start(ctx, e.Spec)
+	if err != nil {
+		return err
+	}
+	defer sb.Close()
+	if solved {
+		changes, fix, err := applyReference(ctx, e.Task, func(paths []string) (filediff.Set, error) { return read(ctx, sb, paths) })
+		if errors.Is(err, filediff.ErrRejected) {
+			return nil // validation decides
+		} else if e.Task.Grader.AppliesTests {
+			changes = fix
+		}
+		if err := cmp.Or(err, write(ctx, sb, changes)); err != nil {
+			return err
+		}
+	}
+	sh := setupShell{e, sb, e.Task.Grader.Vars}
+	return all.serve(ctx, sh, func() error { return build(sh) })
+}
+
+// A setupShell is a sandbox as ecosystems see it.
+type setupShell struct {
+	env  *Env
+	sb   *fixtures.Sandbox
+	vars map[string]string
+}
+
+func (s setupShell) Run(ctx context.Context, script string) (ecosystem.Result, error) {
+	limit := 20*time.Minute + s.env.timeout()
+	out, err := shell(ctx, s.sb, s.env.Task, script, s.vars, limit)
+	result := ecosystem.Result{Log: out.Log, Tail: tail(out.Log), Code: out.Code}
+	if out.TimedOut {
+		result.Stopped = fmt.Sprint("did not end within ", limit)
+	} else if out.Code == killed {
+		result.Stopped = "was killed, or ran out of memory"
+	}
+	return result, err
+}
+
+func (s setupShell) WriteHome(ctx context.Context, files filediff.Set) error {
+	return s.sb.WriteArchive(ctx, s.sb.Home(), files.WriteTar)
+}
+
+func (s setupShell) AddGoModules(ctx context.Context, dirs ...string) error {
+	return fixtures.AddGoModules(ctx, s.sb, dirs...)
+}
