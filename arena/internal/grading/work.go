@@ -22,8 +22,8 @@ const (
 )
 
 // Work is one trial's changes to a task. The attempt saves them, by Watch and
-// then Save, or by SavePrediction. Grade and Restore read what was saved, so
-// they also serve a Work that has made no attempt.
+// then Save, or by SavePrediction. Grade and Restore are for the judge. They
+// read what was saved, so they also serve a Work that has made no attempt.
 type Work struct {
 	env   *Env
 	trial *evalkit.Trial
@@ -35,7 +35,6 @@ type Work struct {
 	plan   *plan
 	sb     *fixtures.Sandbox
 	before listing
-	taken  *changeSet
 }
 
 // NewWork returns the Work of a trial, which ends with it.
@@ -59,11 +58,7 @@ func (e *Env) NewWork(ctx context.Context, trial *evalkit.Trial) *Work {
 			_ = clean.Close()
 		}
 	})
-	trial.Attach(nil, func() {
-		if w.close(); w.taken != nil {
-			w.taken.archive.Close()
-		}
-	})
+	trial.Attach(nil, w.close)
 	return w
 }
 
@@ -101,18 +96,18 @@ type Saved struct {
 }
 
 // Save saves what has changed since Watch.
-func (w *Work) Save(ctx context.Context) (_ Saved, err error) {
+func (w *Work) Save(ctx context.Context) (Saved, error) {
 	defer context.AfterFunc(ctx, w.close)()
-	w.taken, err = takeChanges(ctx, w.sb, w.before, w.plan)
+	c, err := takeChanges(ctx, w.sb, w.before, w.plan)
 	if errors.Is(err, filediff.ErrTooLarge) || errors.Is(err, errTooManyFiles) {
-		w.taken, err = refusal("the agent's changes are too large to grade: " + err.Error())
+		c, err = refusal("the agent's changes are too large to grade: " + err.Error())
 	}
 	if err != nil {
 		return Saved{}, fmt.Errorf("reading the agent's changes: %w", err)
 	}
+	defer c.archive.Close()
 	var archive filediff.Archive
 	defer archive.Close()
-	c := w.taken
 	old, err := w.original(ctx, &archive, slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return w.before[name] == "" }))
 	var patch filediff.Patch
 	if err == nil {
@@ -128,7 +123,7 @@ func (w *Work) Save(ctx context.Context) (_ Saved, err error) {
 	if patch.Omitted > 0 {
 		saved.Notes = []string{fmt.Sprintf("the patch is cut: it has no room for %d of the files, but %s holds them all, and is what is graded", patch.Omitted, changesFile)}
 	}
-	return w.store(ctx, saved)
+	return w.store(ctx, c, saved)
 }
 
 // original returns those of names that the task starts with.
@@ -148,18 +143,20 @@ func (w *Work) original(ctx context.Context, archive *filediff.Archive, names []
 func (w *Work) SavePrediction(ctx context.Context, patch string) (Saved, error) {
 	defer context.AfterFunc(ctx, w.close)()
 	changes, err := w.apply(ctx, patch)
+	var c *changeSet
 	switch {
 	case strings.TrimSpace(patch) == "":
-		w.taken, err = refusal("the patch is empty, so no test was run")
+		c, err = refusal("the patch is empty, so no test was run")
 	case errors.Is(err, filediff.ErrRejected):
-		w.taken, err = refusal("the patch " + err.Error())
+		c, err = refusal("the patch " + err.Error())
 	case err == nil:
-		w.taken, err = newChangeSet(changes.Paths(), "", changes.WriteTar)
+		c, err = newChangeSet(changes.Paths(), "", changes.WriteTar)
 	}
 	if err != nil {
 		return Saved{}, err
 	}
-	return w.store(ctx, Saved{Patch: patch})
+	defer c.archive.Close()
+	return w.store(ctx, c, Saved{Patch: patch})
 }
 
 // apply returns the changes of a patch, which gets no further than an agent would with the same files.
@@ -194,8 +191,8 @@ func (w *Work) apply(ctx context.Context, patch string) (filediff.Set, error) {
 }
 
 // store writes both files. Only a secret of the user's gives way to a placeholder.
-func (w *Work) store(ctx context.Context, saved Saved) (Saved, error) {
-	public, err := w.public(ctx, io.MultiReader(strings.NewReader(saved.Patch), w.taken.archive.All()))
+func (w *Work) store(ctx context.Context, c *changeSet, saved Saved) (Saved, error) {
+	public, err := w.public(ctx, io.MultiReader(strings.NewReader(saved.Patch), c.archive.All()))
 	if err != nil {
 		return saved, err
 	}
@@ -206,14 +203,19 @@ func (w *Work) store(ctx context.Context, saved Saved) (Saved, error) {
 	if err != nil {
 		return saved, err
 	}
-	_, err = io.Copy(file, w.taken.archive.All())
+	_, err = io.Copy(file, c.archive.All())
 	return saved, errors.Join(err, file.Close(), w.trial.SaveExact(PatchFile, []byte(saved.Patch), public...))
 }
 
 // load returns the saved changes. Close their archive.
 func (w *Work) load() (*changeSet, error) {
+	file, err := w.trial.Open(changesFile)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
 	return readChangeSet(func(to io.Writer) error {
-		_, err := io.Copy(to, w.taken.archive.All())
+		_, err := io.Copy(to, file)
 		return err
 	})
 }
