@@ -41,7 +41,7 @@ func trial(t *testing.T, a agent.Agent, arm agent.Arm, timeout time.Duration) (r
 		t.Logf("%+v", r.Cases[0].Detail)
 		return r, true
 	}
-	tasks, err := task.Load("../../arena/testdata/tasks/page-boundary.txtar")
+	tasks, err := task.Load("../../testdata/tasks/page-boundary.txtar")
 	assert.NilError(t, err)
 	arena.Run(t, arena.Experiment{
 		ID: "local", Tasks: tasks, Agents: []agent.Agent{a}, Arms: []agent.Arm{arm}, Limits: gateway.Limits{Requests: 3},
