@@ -72,8 +72,7 @@ func Parse(r io.Reader) (*Trace, error) { return parse(textfile.NewReader(r), ""
 // It reads all of r, but keeps about 10 MiB. Beyond that it shortens long texts,
 // and then drops messages and calls from the middle, repeated calls first.
 // [Trace.Cut] says so.
-func ParseBounded(r io.Reader, name ...string) (*Trace, error) {
-	parser := strings.Join(name, "")
+func ParseBounded(r io.Reader, parser string) (*Trace, error) {
 	if err := CheckParser(parser); err != nil {
 		return nil, err
 	}
