@@ -31,3 +31,13 @@ func TestLargeFilesStayOnDiskAndOutOfThePatch(t *testing.T) {
 	assert.NilError(t, err)
 	assert.DeepEqual(t, files.Without(applied).Paths(), []string{"big"})
 }
+
+func TestBinarySecretsStayOutOfThePatch(t *testing.T) {
+	files := Set{"db": text("\x00hunter2"), "latin": text("\xe9 hunter2"), "logo": text("\x00"), "text": text("hunter2\n")}
+	patch := Patch{Secret: func(content string) bool { return strings.Contains(content, "hunter2") }}
+	assert.NilError(t, patch.Add(t.Context(), nil, files, files.Paths()))
+	applied, err := Apply(t.Context(), nil, patch.String())
+	assert.NilError(t, err)
+	assert.DeepEqual(t, applied.Paths(), []string{"logo", "text"})
+	assert.Equal(t, patch.Omitted, 2)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -20,6 +21,9 @@ const (
 type Patch struct {
 	// Omitted counts the changed files that are left out.
 	Omitted int
+	// Secret, if set, picks binary content to leave out. Git would compress it,
+	// and then nothing could find a secret in it.
+	Secret func(content string) bool
 
 	named, text strings.Builder
 	spent       int64
@@ -28,11 +32,15 @@ type Patch struct {
 // Add appends the changes to old that there is room for. Those that come first
 // in order are preferred, and are where a report shows them.
 func (p *Patch) Add(ctx context.Context, old, changes Set, order []string) error {
+	hidden := map[string]bool{}
+	for name, f := range changes {
+		hidden[name] = p.Secret != nil && (binary(f.Data) || binary(old[name].Data)) && p.Secret(string(f.Data))
+	}
 	cost := func(name string) int64 {
 		f, changed := changes[name]
 		if !changed {
 			return 0
-		} else if f.OnDisk() || old[name].OnDisk() {
+		} else if f.OnDisk() || old[name].OnDisk() || hidden[name] {
 			return maxPatch + 1
 		}
 		// Git's memory grows with the number of lines.
@@ -59,6 +67,8 @@ func (p *Patch) Add(ctx context.Context, old, changes Set, order []string) error
 	}
 	return err
 }
+
+func binary(data []byte) bool { return bytes.IndexByte(data, 0) >= 0 || !utf8.Valid(data) }
 
 // reorder writes first the files of patch that fit at the front.
 func (p *Patch) reorder(patch string, order []string) {

@@ -109,7 +109,7 @@ func (w *Work) Save(ctx context.Context) (Saved, error) {
 	var archive filediff.Archive
 	defer archive.Close()
 	old, err := w.original(ctx, &archive, slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return w.before[name] == "" }))
-	var patch filediff.Patch
+	patch := filediff.Patch{Secret: func(content string) bool { return redact.From(ctx).Name(content) != content }}
 	if err == nil {
 		err = patch.Add(ctx, old, c.main.Without(old), c.names)
 	}
@@ -121,7 +121,7 @@ func (w *Work) Save(ctx context.Context) (Saved, error) {
 	}
 	saved := Saved{Patch: patch.String()}
 	if patch.Omitted > 0 {
-		saved.Notes = []string{fmt.Sprintf("the patch is cut: it has no room for %d of the files, but %s holds them all, and is what is graded", patch.Omitted, changesFile)}
+		saved.Notes = []string{fmt.Sprintf("the patch is cut: it leaves out %d files that are too large, or binary with a secret, but %s holds them all, and is what is graded", patch.Omitted, changesFile)}
 	}
 	return w.store(ctx, c, saved)
 }
