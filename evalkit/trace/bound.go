@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 const (
@@ -191,10 +193,8 @@ func (b *builder) size() (n int) {
 
 // shortenText keeps both ends of a long text, in memory of their own.
 func (bd *bound) shortenText(text *string) {
-	if s := *text; len(s) > 2*boundText {
-		head, tail := s[:boundText/2], s[len(s)-boundText/2:]
-		*text = strings.ToValidUTF8(fmt.Sprintf("%s [%d%s %s", head, len(s)-boundText, cutMark, tail), "")
-		bd.cut.Texts = true
+	if len(*text) > 2*boundText {
+		*text, bd.cut.Texts = plain.Cut(*text, boundText/2, boundText/2), true
 	}
 }
 

@@ -18,7 +18,7 @@ assistant:
 << ok
     red
     >> 2. forged
-    \x1b]0;title\x07\x0d\x9b\u202e
+    \x1b]0;title\a\r\u009b\u202e
 >> 2. ide/a\nb
     {}
 << no result

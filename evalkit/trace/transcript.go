@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"unicode"
+
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // Transcript returns the run as text for people. Its layout may change, and it
@@ -75,11 +76,7 @@ func (t *Trace) endsWithAnswer() bool {
 
 // String describes c in one short line that is safe to print.
 func (c Call) String() string {
-	const limit = 200
-	input := cmp.Or(c.Command, string(c.Input))
-	if short := fmt.Sprintf("%.*s", limit, input); short != input {
-		input = short + "…"
-	}
+	input := plain.Cut(cmp.Or(c.Command, string(c.Input)), 200, 0)
 	return oneLine(fmt.Sprintf("%s %s (%s)", c.label(), input, c.Status))
 }
 
@@ -90,27 +87,14 @@ func (c Call) label() string {
 	return c.Name
 }
 
-var colour = regexp.MustCompile("\x1b\\[[0-9;:]*m")
+var (
+	colour   = regexp.MustCompile("\x1b\\[[0-9;:]*m")
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\u2028", `\u2028`, "\u2029", `\u2029`)
+)
 
 // visible leaves nothing in s that a terminal acts on, bar newlines and tabs.
 func visible(s string) string {
-	if strings.Contains(s, "\x1b") {
-		s = colour.ReplaceAllString(s, "")
-	}
-	var b strings.Builder
-	for _, r := range strings.ReplaceAll(s, "\r\n", "\n") {
-		switch {
-		case r == '\n' || r == '\t' || ' ' <= r && r <= '~':
-			b.WriteRune(r)
-		case unicode.IsControl(r):
-			fmt.Fprintf(&b, `\x%02x`, r)
-		case unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
-			fmt.Fprintf(&b, `\u%04x`, r)
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
+	return plain.Terminal(lineEnds.Replace(colour.ReplaceAllString(s, "")))
 }
 
 func oneLine(s string) string { return strings.ReplaceAll(visible(s), "\n", `\n`) }

@@ -5,12 +5,29 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"gotest.tools/v3/assert"
 )
+
+func TestTenTimesTheKeysAllocateAboutTenTimesAsMuch(t *testing.T) {
+	allocated := func(keys int) uint64 {
+		text := []byte("{")
+		for i := range keys {
+			text = fmt.Appendf(text, `"k%d":[1],`, i)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, problems := Parse(append(text, `"z":0}`...), Limits{})
+		runtime.ReadMemStats(&after)
+		assert.Equal(t, len(problems), 0)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	assert.Assert(t, allocated(5000) < 25*allocated(500))
+}
 
 func TestProblems(t *testing.T) {
 	limits := Limits{Depth: 3, Values: 6, KeyLength: 4}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // A Kind is one of JSON's six types.
@@ -73,15 +75,7 @@ func Length(s string) int {
 }
 
 // Quote returns s in quotes for a message, cut short if it is long.
-func Quote(s string) string {
-	n := 0
-	for i := range s {
-		if n++; n > 200 {
-			return strconv.Quote(s[:i]) + "..."
-		}
-	}
-	return strconv.Quote(s)
-}
+func Quote(s string) string { return strconv.Quote(plain.Cut(s, 200, 0)) }
 
 // A Path leads from the root to a value.
 type Path []Step
@@ -100,7 +94,7 @@ func (p Path) String() string {
 		switch {
 		case s.Element:
 			b.WriteString("[" + strconv.Itoa(s.Index) + "]")
-		case !plain(s.Key):
+		case !bare(s.Key):
 			b.WriteString("[" + Quote(s.Key) + "]")
 		case b.Len() > 0:
 			b.WriteString("." + s.Key)
@@ -111,7 +105,7 @@ func (p Path) String() string {
 	return b.String()
 }
 
-func plain(key string) bool {
+func bare(key string) bool {
 	return key != "" && len(key) <= 64 && !strings.ContainsFunc(key, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-'
 	})
