@@ -18,7 +18,7 @@ func TestACheckOnUnknownCallsMakesTheTrialInvalid(t *testing.T) {
 	if testenv.InChild() {
 		selftest.Run(t, selftest.Experiment{
 			ID: "blind", Arms: []agent.Arm{{Instructions: "Delete nothing."}},
-			Agents: []agent.Agent{agent.Command{Name: "sh", Args: []string{"sh", "-c", "touch a; rm a; echo Tidy."}}},
+			Agent: agent.Command{Name: "sh", Args: []string{"sh", "-c", "touch a; rm a; echo Tidy."}},
 			Scenarios: []selftest.Scenario{{
 				Name: "tidy", Message: "Tidy up.",
 				Check: func(did *trace.Trace) error { return did.NeverCalled(trace.Match{Command: "rm"}) },
