@@ -56,6 +56,7 @@ func readSettings() (Settings, error) {
 		"EVALKIT_REVISION": text(&s.Revision),
 		"EVALKIT_SUITE":    text(&s.Suite),
 		"EVALKIT_TASK_ENV": text(new(string)), // arena/task reads it
+		"EVALKIT_FIXTURES": text(new(string)), // selftest reads it
 		"EVALKIT_MODEL": func(value string) error {
 			s.ModelSet = true
 			return choice(&s.Model, "scripted", "recorded", "record", "live")(value)

@@ -31,7 +31,7 @@ func (e *execution) rerunCommand(t *testing.T, s *slot) string {
 		pattern = strings.TrimSuffix(pattern, "$") + "(" + number + ")?$"
 	}
 	var words []string
-	for _, setting := range []string{"EVALKIT_SUITE", "EVALKIT_TASK_ENV", "EVALKIT_MODEL", "EVALKIT_SANDBOX", "EVALKIT_REPEAT", "EVALKIT_BUDGET_USD"} {
+	for _, setting := range []string{"EVALKIT_SUITE", "EVALKIT_TASK_ENV", "EVALKIT_FIXTURES", "EVALKIT_MODEL", "EVALKIT_SANDBOX", "EVALKIT_REPEAT", "EVALKIT_BUDGET_USD"} {
 		if value := os.Getenv(setting); value != "" {
 			words = append(words, setting+"="+plain.ShellWord(value))
 		}

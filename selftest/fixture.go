@@ -38,6 +38,7 @@ type staging struct {
 	copies   map[string]string // by place in that folder
 	fixture  string            // the fixture's place
 	mentions []string          // the paths below the plugin root that the setup names
+	bounds   bounds
 }
 
 // prepareFixture returns an image whose workspace is the scenario's fixture.
@@ -121,7 +122,7 @@ func (s Scenario) hostFixture(root string) (string, error) {
 }
 
 func planStaging(s Scenario, root string) (staging, error) {
-	stage := staging{copies: map[string]string{}, fixture: "empty"}
+	stage := staging{copies: map[string]string{}, fixture: "empty", bounds: boundsOf(s, root)}
 	if root == "" && rootVariable.MatchString(s.Fixture+s.Setup) {
 		return stage, errors.New("it uses ${PLUGIN_ROOT}, but the experiment has no Plugin")
 	}
@@ -171,11 +172,10 @@ func planStaging(s Scenario, root string) (staging, error) {
 
 // add stages dir, and reports whether it is a folder.
 func (s staging) add(place, dir string) bool {
-	dir, err := filepath.EvalSymlinks(dir)
-	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return false
 	}
-	s.copies[place] = dir
+	s.copies[place] = filepath.Clean(dir)
 	return true
 }
 
@@ -185,7 +185,10 @@ func (s staging) list(ctx context.Context) (map[string]*shareable.Folder, error)
 	folders := map[string]*shareable.Folder{}
 	for pending := slices.Sorted(maps.Keys(s.copies)); len(pending) > 0; pending = pending[1:] {
 		place := pending[0]
-		folder, err := shareable.List(ctx, s.copies[place])
+		if err := s.bounds.admit(ctx, s.copies[place]); err != nil {
+			return nil, err
+		}
+		folder, err := shareable.List(ctx, resolved(s.copies[place]))
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,25 @@ import (
 	"github.com/agenteval/agenteval/selftest"
 )
 
+func TestReviewerSeesAValueThatTheFixtureHolds(t *testing.T) {
+	const harmless, secret = "made-up-for-a-fixture-4711", "made-up-for-an-arm-4711"
+	fixture := t.TempDir()
+	write(t, fixture+"/compose.yaml", "password: "+harmless+"\n")
+	e := shell(t, `cat compose.yaml; echo "$DEPLOY_TOKEN"`)
+	e.Scenarios = []selftest.Scenario{{Name: "one", Message: "Help.", Fixture: fixture, Criteria: []string{"focus"}}}
+	e.Arms[0].Env = map[string]string{"DB_PASSWORD": harmless, "DEPLOY_TOKEN": secret}
+	var seen string
+	e.Reviewer.Client.Script = gateway.Script{gateway.Then(func(turn gateway.Turn) gateway.Step {
+		seen += turn.Request
+		return fullMarks
+	})}
+	selftest.Run(t, e)
+	assert.Check(t, is.Equal(strings.Count(seen, "password: "+harmless), 2), seen)
+	assert.Check(t, !strings.Contains(seen, secret) && strings.Contains(seen, "[REDACTED]"), seen)
+}
+
+var fullMarks = gateway.Answer("```yaml\nscores:\n  focus: 2\nrationale:\n  focus: Scripted.\n```")
+
 func TestReviewerSeesWhatTheAgentDid(t *testing.T) {
 	const secret = "made-up-for-a-reviewer-4711"
 	events := `{"type":"system","subtype":"init","session_id":"s","tools":["Bash"]}` + "\n"
@@ -45,7 +64,7 @@ func TestReviewerSeesWhatTheAgentDid(t *testing.T) {
 		Scenarios: []selftest.Scenario{{Name: "one", Message: "Help.", Expected: "Helps.", Criteria: []string{"focus"}}},
 		Reviewer: model.Reviewer{Client: model.Client{Script: gateway.Script{gateway.Then(func(turn gateway.Turn) gateway.Step {
 			seen = turn.Request
-			return gateway.Answer("```yaml\nscores:\n  focus: 2\nrationale:\n  focus: Scripted.\n```")
+			return fullMarks
 		})}}},
 	})
 	for _, text := range []string{"602. Bash", "git push --force", "Use Bearer authentication.", "the last note", "the last result", "token [REDACTED]"} {

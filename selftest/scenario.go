@@ -28,6 +28,7 @@ type Scenario struct {
 
 	// Fixture is the folder of which the agent gets a copy. It may start with
 	// ${PLUGIN_ROOT} or ~/. Without one the agent starts in an empty repository.
+	// A loaded scenario's may be outside its plugin only if EVALKIT_FIXTURES names it.
 	Fixture string
 	// GitRef is the branch, tag or commit that the copy is put at. If the
 	// fixture is there already, its uncommitted files are kept.
