@@ -218,7 +218,7 @@ func (r *runner) inputs(ctx context.Context, trial *evalkit.Trial) (map[string]s
 func (r *runner) attemptInputs(trial *evalkit.Trial, env *grading.Env) (map[string]string, error) {
 	e, spec := r.entries[trial.Variant], env.Spec
 	var tools []string
-	for _, tool := range slices.Concat(spec.Tools, r.tools) {
+	for _, tool := range r.tools {
 		tools = append(tools, filepath.Base(tool.Dir)) // its key in the cache, wherever that is
 	}
 	terms, err := json.Marshal(struct {
@@ -228,7 +228,7 @@ func (r *runner) attemptInputs(trial *evalkit.Trial, env *grading.Env) (map[stri
 	}{r.IDE, e.ideServers, tools, r.FreshIDE})
 	inputs := map[string]string{
 		"image":   env.ImageID,
-		"sandbox": cache.Key(fmt.Sprint(spec.Workdir, spec.Root, spec.Network, spec.Env, spec.CPUs, spec.MemoryMB), env.Task.Environment.Activate),
+		"sandbox": cache.Key(fmt.Sprint(spec.Workdir, spec.Root, spec.Network, env.Task.Environment.Vars, spec.CPUs, spec.MemoryMB), env.Task.Environment.Activate),
 		"prompt":  cache.Key(r.prompt(setting(env, trial, spec.Workdir))),
 		"limits":  fmt.Sprint(r.timeLimit(trial.Case), r.Limits),
 		"tools":   cache.Key(string(terms)),
