@@ -61,12 +61,8 @@ func Run(t *testing.T, e Experiment) *report.Report {
 	}
 	r := newRunner(t, e)
 	result := evalkit.Execute(t, r.plan())
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if err := r.roster.Unscripted(); err != nil {
 		t.Error(err)
-	} else if r.summary != "" {
-		evalkit.Progressf("%s", r.summary)
 	}
 	return result
 }

@@ -53,34 +53,27 @@ func Load(root string) (*Plugin, error) {
 		return nil, fmt.Errorf("%s is not a plugin root: %w", root, err)
 	}
 	p.Prompt = compose(p.Modules)
-	rubricErr := p.readRubric()
-	if err := errors.Join(rubricErr, p.readTemplate(), p.readScenarios(rubricErr == nil)); err != nil {
+	rubricErr := p.readOptional("test/rubric.md", func(text string) (err error) {
+		p.Rubric, err = model.ParseRubric(text)
+		return err
+	})
+	templateErr := p.readOptional("test/prompts/reviewer.md", func(text string) error {
+		p.Template = strings.ReplaceAll(text, "\r\n", "\n")
+		return model.Reviewer{Template: p.Template}.Validate()
+	})
+	if err := errors.Join(rubricErr, templateErr, p.readScenarios(rubricErr == nil)); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *Plugin) readRubric() error {
-	file := filepath.Join(p.Root, "test", "rubric.md")
-	text, err := textfile.Read(file, bounded.Document)
+func (p *Plugin) readOptional(name string, use func(text string) error) error {
+	text, err := workingTree(p.Root).text(name)
 	if err == nil {
-		p.Rubric, err = model.ParseRubric(string(text))
+		err = use(text)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: %w", file, err)
-	}
-	return nil
-}
-
-func (p *Plugin) readTemplate() error {
-	file := filepath.Join(p.Root, "test", "prompts", "reviewer.md")
-	text, err := textfile.Read(file, bounded.Document)
-	if err == nil {
-		p.Template = strings.ReplaceAll(string(text), "\r\n", "\n")
-		err = model.Reviewer{Template: p.Template}.Validate()
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s: %w", file, err)
+		return fmt.Errorf("%s: %w", filepath.Join(p.Root, name), err)
 	}
 	return nil
 }

@@ -11,16 +11,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/plain"
 )
 
 const resultsFolder = "test/results"
 
-// after writes the results file beside the report, and into the plugin.
+// after writes the results file beside the report, and into the plugin, and
+// prints the summary.
 func (r *runner) after(dir string, result *report.Report) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	if result.Counts.Pass+result.Counts.Fail == 0 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (r *runner) after(dir string, result *report.Report) error {
 			file = dated
 		}
 	}
-	r.summary = r.table(result, all) + "\nResults: " + file
+	evalkit.Progressf("%s\nResults: %s", r.table(result, all), file)
 	return nil
 }
 

@@ -27,10 +27,7 @@ type runner struct {
 	variants     []report.Variant
 	roster       agent.Roster           // empty for a chat model
 	images       map[int]fixtures.Image // by scenario
-
-	mu      sync.Mutex
-	summary string
-	results sync.Map
+	results      sync.Map
 }
 
 func newRunner(t *testing.T, e Experiment) *runner {
