@@ -2,7 +2,6 @@ package arena
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -23,7 +22,6 @@ type bout struct {
 	sandbox *fixtures.Sandbox // nil until enter
 	lease   *fixtures.Lease   // nil without an IDE
 	detail  *report.Detail
-	did     *agent.Result
 }
 
 func (r *runner) newBout(ctx context.Context, trial *evalkit.Trial) *bout {
@@ -48,13 +46,8 @@ func (r *runner) attempt(ctx context.Context, trial *evalkit.Trial) (report.Resu
 	return report.Result{Detail: b.detail}, err
 }
 
-// A briefing is what the record keeps of an agent's setting.
-type briefing struct {
-	Workdir string `json:"workdir"`
-	Prompt  string `json:"prompt"`
-}
-
-const briefingFile = "setting.json"
+// workdirFile holds Setting.Workdir, which may be another in the judge's sandbox.
+const workdirFile = "workdir.txt"
 
 // runProgram is the work of every agent but a standIn.
 func runProgram(ctx context.Context, b *bout) error {
@@ -72,13 +65,10 @@ func runProgram(ctx context.Context, b *bout) error {
 	if b.Script != nil && b.roster.Scripted(b.trial.Variant) {
 		turn.Script = b.Script(s)
 	}
-	told, _ := json.Marshal(briefing{s.Workdir, turn.Prompt})
-	if err := b.trial.SaveExact(briefingFile, told, s.Task.Problem); err != nil {
+	if err := b.trial.SaveExact(workdirFile, []byte(s.Workdir)); err != nil {
 		return err
 	}
 	did, err := b.roster.Run(ctx, b.sandbox, turn)
-	b.did = did
-	b.trial.JudgeLive("the agent's result is only in memory")
 	if b.detail = did.Detail(); err != nil {
 		return err
 	}

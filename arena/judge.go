@@ -26,10 +26,15 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 	if r.roster.Kit(trial.Variant) == nil { // no program ran, so there are only changes
 		return b.grade(ctx, result)
 	}
-	attempt, err := b.recall()
+	workdir, err := trial.Read(workdirFile)
 	if err != nil {
 		return err
 	}
+	did, err := r.roster.Recorded(trial)
+	if err != nil {
+		return err
+	}
+	attempt := Attempt{Setting: setting(b.env, trial, string(workdir)), Result: did, Prompt: did.Prompt}
 	b.detail.Claim = claim(attempt.Answer)
 	if r.Reflect {
 		if attempt.Reflection, err = b.reflect(attempt); err != nil {
@@ -47,19 +52,6 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 		return fmt.Errorf("%w (the agent %s)", verdict, limit.Describe(attempt.Limit))
 	}
 	return verdict
-}
-
-// recall reads from the record what the agent was told, and what it did.
-func (b *bout) recall() (Attempt, error) {
-	var told briefing
-	data, err := b.trial.Read(briefingFile)
-	if err != nil {
-		return Attempt{}, err
-	}
-	if err := json.Unmarshal(data, &told); err != nil {
-		return Attempt{}, fmt.Errorf("%s: %w", briefingFile, err)
-	}
-	return Attempt{Setting: setting(b.env, b.trial, told.Workdir), Result: b.did, Prompt: told.Prompt}, err
 }
 
 // grade runs the tests on the saved changes, and returns a fail if the task is not resolved.

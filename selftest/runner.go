@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"testing"
 	"time"
 
@@ -27,7 +26,6 @@ type runner struct {
 	variants     []report.Variant
 	roster       agent.Roster           // empty for a chat model
 	images       map[int]fixtures.Image // by scenario
-	results      sync.Map
 }
 
 func newRunner(t *testing.T, e Experiment) *runner {

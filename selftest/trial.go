@@ -46,8 +46,6 @@ func (r *runner) attempt(ctx context.Context, trial *evalkit.Trial) (report.Resu
 		turn.Script = r.Script(r.Scenarios[trial.Case])
 	}
 	did, err := r.roster.Run(ctx, sb, turn)
-	r.results.Store(trial, did)
-	trial.Cleanup(func() { r.results.Delete(trial) })
 	return report.Result{Detail: did.Detail()}, err
 }
 
@@ -88,8 +86,10 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 		}
 		return errors.Join(stopped, r.review(ctx, s, string(answer), nil))
 	}
-	kept, _ := r.results.Load(trial)
-	did := kept.(*agent.Result)
+	did, err := r.roster.Recorded(trial)
+	if err != nil {
+		return err
+	}
 	public := r.inFixture(ctx, trial.Case, redact.Guessed(did.Trace.Transcript()))
 	graded := response(did, public)
 	if err := trial.SaveExact(responseFile, []byte(graded), public...); err != nil {
