@@ -51,7 +51,7 @@ func TestResumeAfterAJudgesErrorRunsNoAgent(t *testing.T) {
 			Agents: []agent.Agent{script("loud", "echo 'yes!' >answer"+rest), script("calm", "echo yes >answer"+rest)},
 			Check: func(ctx context.Context, a arena.Attempt) error {
 				var seen strings.Builder
-				_, err := a.Sandbox.Run(ctx, fixtures.Cmd{Args: []string{"bash", "-c", "echo $(head -c3 answer) $(ls new; cd; ls in-home)"}, Stdout: &seen})
+				_, err := a.Sandbox.Run(ctx, fixtures.Cmd{Args: []string{"bash", "-c", "echo $(head -c3 answer) $(ls new; cd; ls in-home 2>/dev/null)"}, Stdout: &seen})
 				if err != nil || os.Getenv("BROKEN") != "" {
 					return evalkit.Mark(report.Error, fmt.Errorf("the check saw %q, and broke", seen.String()))
 				}
