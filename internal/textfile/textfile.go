@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -20,7 +21,10 @@ var errWide = errors.New("the text has zero bytes, as UTF-32 has, and UTF-16 wit
 // Decode returns data as UTF-8 with no byte-order mark. UTF-16 with a mark is
 // converted, other wide encodings are refused, and the rest is returned as it is.
 func Decode(data []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, err := bytes.TrimPrefix(data, []byte("\uFEFF")), error(nil)
+	if !utf8.Valid(data) { // the library would copy even a large file that needs no change
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
 	switch replaced := []byte("\uFFFD"); {
 	case bytes.IndexByte(text[:min(len(text), 4)], 0) >= 0:
 		return nil, errWide
