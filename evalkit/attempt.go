@@ -131,7 +131,6 @@ func (e *execution) keep(trial *Trial, s *slot, row *report.Trial) {
 	if row.Outcome == report.Error && e.budgetSpent() {
 		e.haltForBudget()
 	}
-	hideRow(e.rules(), row)
 	trial.line.Trial = row
 	e.announce(trial, s, row)
 }
@@ -198,7 +197,7 @@ func (e *execution) announce(trial *Trial, s *slot, row *report.Trial) {
 	if len(row.Evidence) > 0 {
 		evidence = filepath.Join(e.dir, trial.folder())
 	}
-	reason := excerpt(strings.TrimSpace(cmp.Or(row.Reason, "no reason was given")), 8<<10)
+	reason := excerpt(e.rules().Log(strings.TrimSpace(cmp.Or(row.Reason, "no reason was given"))), 8<<10)
 	fmt.Fprintf(t.Output(), "%s: %s\nevidence: %s\nrerun: %s\n", row.Outcome, printable(reason), evidence, e.rerunCommand(t, s))
 	if row.Outcome == report.Fail && !e.plan.Measure && len(e.gates) == 0 || row.Outcome != report.Fail && e.plan.Allow == 0 {
 		t.Fail()

@@ -24,6 +24,9 @@ type Check[Out any] func(ctx context.Context, got, want Out) error
 // Equal checks that the output is exactly the case's Want, by go-cmp.
 func Equal[Out any](options ...cmp.Option) Check[Out] {
 	return func(ctx context.Context, got, want Out) error {
+		if text, ok := any(got).(string); ok && len(options) == 0 && any(want) == text {
+			return nil // the usual case, without go-cmp's set-up
+		}
 		diff := cmp.Diff(want, got, options...)
 		if diff == "" {
 			return nil

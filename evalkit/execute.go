@@ -212,7 +212,7 @@ func (e *execution) runTrials(t *testing.T) {
 					continue
 				}
 			}
-			// Encoding needs a deep stack, which a subtest would have to grow anew.
+			// Redacting and encoding need a deep stack, which a subtest would have to grow anew.
 			line = entry{Case: caseHash(&e.plan.Cases[s.Case])}
 			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s, &line, &row) })
 			if line.Trial != nil {
@@ -257,8 +257,14 @@ func (e *execution) warn(text string) {
 	})
 }
 
-// record writes to the journal. A run that cannot keep its results stops.
+// record writes to the journal, without secrets. A run that cannot keep its results stops.
 func (e *execution) record(line *entry) {
+	if r := line.Attempt; r != nil && r.Output == "" {
+		r.Output = e.rules().Seal(string(r.actual))
+	}
+	if line.Trial != nil {
+		hideRow(e.rules(), line.Trial)
+	}
 	if err := e.journal.append(line); err != nil {
 		e.run.stop(err)
 	}

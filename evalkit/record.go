@@ -179,7 +179,6 @@ func (t *Trial) capture(result report.Result) (*record, error) {
 	}
 	t.mu.Unlock()
 	hideResult(e.rules(), &result)
-	r.Output = e.rules().Seal(string(r.actual))
 	r.Outcome, r.Reason, r.Scores, r.Detail = result.Outcome, result.Reason, result.Scores, result.Detail
 	for i, f := range r.Files {
 		if f.writer.isOpen() {

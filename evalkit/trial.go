@@ -27,7 +27,7 @@ type Trial struct {
 
 	execution *execution
 	t         *testing.T
-	line      *entry
+	line      *entry // its verdict's, in the journal
 
 	mu        sync.Mutex
 	scores    map[string]float64
@@ -240,13 +240,17 @@ func (t *Trial) took(until time.Time) time.Duration {
 	return max(until.Sub(t.began)-t.pauses.sum(), 0)
 }
 
-// complete adds the trial's scores to result, and returns the fault that spoils it.
-func (t *Trial) complete(result *report.Result) error {
+func (t *Trial) addScores(result *report.Result) {
 	result.Scores = merged(result.Scores, t.scores)
 	if len(t.rationale) > 0 {
 		detail := *cmp.Or(result.Detail, &report.Detail{})
 		detail.Rationale, result.Detail = merged(detail.Rationale, t.rationale), &detail
 	}
+}
+
+// complete adds the trial's scores to result, and returns the fault that spoils it.
+func (t *Trial) complete(result *report.Result) error {
+	t.addScores(result)
 	if t.fault == nil && t.execution.refusedStray.Load() {
 		t.fault = t.execution.settings.errBudget()
 	}
