@@ -45,11 +45,14 @@ func TestOpenCode(t *testing.T) {
 	assert.NilError(t, err)
 	defer sb.Close()
 	var sent string
+	note := gateway.Then(func(turn gateway.Turn) gateway.Step { sent = turn.Request; return gateway.Answer("Added.") })
 	r, err := kit.Run(t.Context(), sb, agent.Turn{Prompt: "Add a function.", Script: gateway.Script{
-		gateway.Shell("echo 'package p; func Ripe() {}' > p.go"), gateway.MCP("outline", "list_functions", ""),
-		gateway.Then(func(turn gateway.Turn) gateway.Step { sent = turn.Request; return gateway.Answer("Added.") }),
+		gateway.Shell("echo 'package p; func Ripe() {}' > p.go"), gateway.MCP("outline", "list_functions", ""), note,
 	}})
 	assert.NilError(t, err)
 	assert.Assert(t, strings.Contains(sent, arm.Instructions) && r.Answer == "Added." && len(r.Trace.Calls) == 2, r.Trace.Transcript())
 	assert.Check(t, r.Trace.Calls[1].Server == "outline" && strings.Contains(r.Trace.Calls[1].Output, "Ripe"), r.Trace.Transcript())
+
+	r, err = kit.Run(t.Context(), sb, agent.Turn{Prompt: "Thanks.", Script: gateway.Script{note}}) // it resumes its session
+	assert.Check(t, err == nil && strings.Contains(sent, "func Ripe") && len(r.Trace.Calls) == 2, "%v", err)
 }
