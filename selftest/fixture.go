@@ -19,7 +19,7 @@ import (
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
-	"github.com/agenteval/agenteval/internal/shareable"
+	"github.com/agenteval/agenteval/internal/gitx"
 )
 
 //go:embed fixture.sh
@@ -181,14 +181,14 @@ func (s staging) add(place, dir string) bool {
 
 // list says which of the staged files may leave the host. An ignored folder that
 // the setup names, such as a clone for it to copy, is staged in its own right.
-func (s staging) list(ctx context.Context) (map[string]*shareable.Folder, error) {
-	folders := map[string]*shareable.Folder{}
+func (s staging) list(ctx context.Context) (map[string]*gitx.Folder, error) {
+	folders := map[string]*gitx.Folder{}
 	for pending := slices.Sorted(maps.Keys(s.copies)); len(pending) > 0; pending = pending[1:] {
 		place := pending[0]
 		if err := s.bounds.admit(ctx, s.copies[place]); err != nil {
 			return nil, err
 		}
-		folder, err := shareable.List(ctx, resolved(s.copies[place]))
+		folder, err := gitx.List(ctx, resolved(s.copies[place]))
 		if err != nil {
 			return nil, err
 		}
@@ -203,7 +203,7 @@ func (s staging) list(ctx context.Context) (map[string]*shareable.Folder, error)
 		left := slices.DeleteFunc(folder.Ignored, func(name string) bool {
 			return name == resultsFolder || s.copies[path.Join(place, name)] != ""
 		})
-		if notice := shareable.Notice(folder.Root, left); len(left) > 0 {
+		if notice := gitx.Notice(folder.Root, left); len(left) > 0 {
 			if _, again := noticed.LoadOrStore(notice, true); !again {
 				evalkit.Progressf("%s", notice)
 			}
@@ -215,7 +215,7 @@ func (s staging) list(ctx context.Context) (map[string]*shareable.Folder, error)
 // noticed keeps scenarios that share a fixture from repeating a notice.
 var noticed sync.Map
 
-func copyIn(ctx context.Context, sb *fixtures.Sandbox, folder *shareable.Folder, dir string) error {
+func copyIn(ctx context.Context, sb *fixtures.Sandbox, folder *gitx.Folder, dir string) error {
 	temp, err := os.MkdirTemp("", "evalkit-fixture-")
 	if err != nil {
 		return err

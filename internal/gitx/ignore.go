@@ -20,12 +20,12 @@ func names(list string) []string {
 	return strings.FieldsFunc(list, func(r rune) bool { return r == 0 })
 }
 
-// Unignored lists the files below dir that git tracks or would add. A repository
+// unignored lists the files below dir that git tracks or would add. A repository
 // among them is listed by its folder's name alone.
 //
 // A folder that is in no repository, or that its repository ignores whole, is
 // read as if it were a new one.
-func Unignored(ctx context.Context, dir string) ([]string, error) {
+func unignored(ctx context.Context, dir string) ([]string, error) {
 	list := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard"}
 	if out, err := ask(ctx, dir, "rev-parse", "--show-toplevel", "--show-prefix"); err == nil {
 		top, prefix, _ := strings.Cut(strings.TrimSuffix(out, "\n"), "\n")

@@ -30,9 +30,9 @@ func WithoutLogins(text string) string {
 	return query.ReplaceAllString(text, "$1")
 }
 
-// PublicConfig returns a repository's config file with only the settings that
+// publicConfig returns a repository's config file with only the settings that
 // are known to be harmless, so with no header, helper, proxy or URL rewrite.
-func PublicConfig(ctx context.Context, file string) ([]byte, error) {
+func publicConfig(ctx context.Context, file string) ([]byte, error) {
 	out, err := Run(ctx, os.TempDir(), nil, "config", "--file", file, "--list", "-z")
 	var config []byte
 	for _, entry := range names(string(out)) {

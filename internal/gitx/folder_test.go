@@ -1,4 +1,4 @@
-package shareable
+package gitx
 
 import (
 	"io/fs"
@@ -9,13 +9,11 @@ import (
 
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
-
-	"github.com/agenteval/agenteval/internal/gitx"
 )
 
 const secret = "made-up-s3cret"
 
-func write(t *testing.T, dir string, files map[string]string) string {
+func writeAll(t *testing.T, dir string, files map[string]string) string {
 	t.Helper()
 	for name, text := range files {
 		assert.NilError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
@@ -24,16 +22,16 @@ func write(t *testing.T, dir string, files map[string]string) string {
 	return dir
 }
 
-func git(t *testing.T, dir string, args ...string) string {
+func gitIn(t *testing.T, dir string, args ...string) string {
 	t.Helper()
-	out, err := gitx.Run(t.Context(), dir, nil, args...)
+	out, err := Run(t.Context(), dir, nil, args...)
 	assert.NilError(t, err)
 	return strings.TrimSpace(string(out))
 }
 
 func repository(t *testing.T, dir string, files map[string]string) string {
 	t.Helper()
-	assert.NilError(t, gitx.Init(t.Context(), write(t, dir, files)))
+	assert.NilError(t, Init(t.Context(), writeAll(t, dir, files)))
 	return dir
 }
 
@@ -59,7 +57,7 @@ func share(t *testing.T, dir string) (copied, files string) {
 }
 
 func TestWhatGitIgnoresIsLeftOut(t *testing.T) {
-	home := write(t, t.TempDir(), map[string]string{"git/ignore": "*.global\n"})
+	home := writeAll(t, t.TempDir(), map[string]string{"git/ignore": "*.global\n"})
 	t.Setenv("HOME", home)
 	t.Setenv("XDG_CONFIG_HOME", home)
 	repo := repository(t, t.TempDir(), map[string]string{
@@ -67,7 +65,7 @@ func TestWhatGitIgnoresIsLeftOut(t *testing.T) {
 		"app/main": "", "app/tracked.log": "",
 	})
 	repository(t, filepath.Join(repo, "app/clone"), map[string]string{".gitignore": "own\n", "code": ""})
-	write(t, repo, map[string]string{
+	writeAll(t, repo, map[string]string{
 		".git/info/exclude": "*.local\n", "app/draft": "", "app/new/draft": "", "app/node_modules/x/index.js": "",
 		".env": secret, "app/.env": secret, "app/new/.env": secret, "app/anchored": secret, "app/keys/id": secret,
 		"app/a.local": secret, "app/a.global": secret, "app/clone/own": secret, "app/node_modules/x/.npmrc": secret,
@@ -75,7 +73,7 @@ func TestWhatGitIgnoresIsLeftOut(t *testing.T) {
 	})
 	assert.NilError(t, os.MkdirAll(filepath.Join(repo, "app/empty/inner"), 0o755))
 	assert.NilError(t, os.Symlink(filepath.Join(repo, ".env"), filepath.Join(repo, "app/link")))
-	plain := write(t, t.TempDir(), map[string]string{"main": "", ".gitignore": ".env", ".env": secret, "a.global": secret})
+	plain := writeAll(t, t.TempDir(), map[string]string{"main": "", ".gitignore": ".env", ".env": secret, "a.global": secret})
 
 	const app = "clone/code draft main new/draft node_modules/x/index.js tracked.log"
 	for dir, want := range map[string]string{
@@ -92,9 +90,9 @@ func TestWhatGitIgnoresIsLeftOut(t *testing.T) {
 
 func TestRepositoryKeepsItsHistoryAndLosesItsLogins(t *testing.T) {
 	repo := repository(t, t.TempDir(), map[string]string{"main": "1"})
-	git(t, repo, "-c", "protocol.file.allow=always", "submodule", "add", repository(t, t.TempDir(), map[string]string{"code": ""}), "lib")
-	git(t, repo, "commit", "-m", "Add lib")
-	git(t, repo, "clone", "--bare", ".", "origin.git")
+	gitIn(t, repo, "-c", "protocol.file.allow=always", "submodule", "add", repository(t, t.TempDir(), map[string]string{"code": ""}), "lib")
+	gitIn(t, repo, "commit", "-m", "Add lib")
+	gitIn(t, repo, "clone", "--bare", ".", "origin.git")
 	url := "https://dev:" + secret + "@git.invalid/app.git"
 	for _, dir := range []string{repo, repo + "/lib", repo + "/origin.git"} {
 		for key, value := range map[string]string{
@@ -104,21 +102,21 @@ func TestRepositoryKeepsItsHistoryAndLosesItsLogins(t *testing.T) {
 			"url." + url + ".insteadOf": "x:", "remote.origin.proxy": secret, "core.sshCommand": secret, "github.token": secret,
 			"user.name": `Dev "D" \ Eloper`,
 		} {
-			git(t, dir, "config", key, value)
+			gitIn(t, dir, "config", key, value)
 		}
-		git(t, dir, "update-ref", "--create-reflog", "-m", "pull "+url+": Fast-forward", "refs/heads/pulled", "HEAD")
-		write(t, git(t, dir, "rev-parse", "--absolute-git-dir"), map[string]string{
+		gitIn(t, dir, "update-ref", "--create-reflog", "-m", "pull "+url+": Fast-forward", "refs/heads/pulled", "HEAD")
+		writeAll(t, gitIn(t, dir, "rev-parse", "--absolute-git-dir"), map[string]string{
 			"FETCH_HEAD": url, "credentials": url, "config.worktree": url, "remotes/old": url, "lfs/logs/1.log": url,
 		})
 	}
-	write(t, repo, map[string]string{"main": "2"})
+	writeAll(t, repo, map[string]string{"main": "2"})
 
 	copied, _ := share(t, repo)
 	for _, dir := range []string{"", "/lib"} {
 		for _, command := range []string{"log --all --format=%H", "status --short", "submodule status", "config user.name", "config remote.ssh.url"} {
-			assert.Check(t, is.Equal(git(t, copied+dir, strings.Fields(command)...), git(t, repo+dir, strings.Fields(command)...)), command)
+			assert.Check(t, is.Equal(gitIn(t, copied+dir, strings.Fields(command)...), gitIn(t, repo+dir, strings.Fields(command)...)), command)
 		}
-		assert.Check(t, is.Equal(git(t, copied+dir, "remote", "get-url", "origin"), "https://git.invalid/app.git"))
-		assert.Check(t, is.Contains(git(t, copied+dir, "reflog", "pulled"), "pull https://git.invalid/app.git"))
+		assert.Check(t, is.Equal(gitIn(t, copied+dir, "remote", "get-url", "origin"), "https://git.invalid/app.git"))
+		assert.Check(t, is.Contains(gitIn(t, copied+dir, "reflog", "pulled"), "pull https://git.invalid/app.git"))
 	}
 }

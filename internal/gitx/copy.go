@@ -1,4 +1,4 @@
-package shareable
+package gitx
 
 import (
 	"context"

@@ -1,6 +1,4 @@
-// Package shareable says which files of a user's folder an agent may be given:
-// not those that git ignores, and not the logins that a repository keeps.
-package shareable
+package gitx
 
 import (
 	"context"
@@ -12,11 +10,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/agenteval/agenteval/internal/gitx"
 )
 
-// A Folder lists what may leave the host, by slash-separated names below Root.
+// A Folder lists, by slash-separated names below Root, what may leave the host:
+// not what git ignores, and not the logins that a repository keeps.
 type Folder struct {
 	Root    string
 	Names   []string // files, links and folders, parents first
@@ -60,7 +57,7 @@ func skip(entry fs.DirEntry) error {
 }
 
 func (f *Folder) addWorktree(ctx context.Context, dir string) error {
-	listed, err := gitx.Unignored(ctx, f.path(dir))
+	listed, err := unignored(ctx, f.path(dir))
 	if err != nil {
 		return fmt.Errorf("finding what git ignores in %s: %w", f.path(dir), err)
 	}
@@ -154,11 +151,11 @@ func (f *Folder) Read(ctx context.Context, name string) ([]byte, error) {
 		return []byte(target), nil
 	}
 	if path.Base(name) == "config" && slices.Contains(f.gitDirs, path.Dir(name)) {
-		return gitx.PublicConfig(ctx, f.path(name))
+		return publicConfig(ctx, f.path(name))
 	}
 	data, err := os.ReadFile(f.path(name))
 	if slices.ContainsFunc(f.gitDirs, func(dir string) bool { return strings.HasPrefix(name, dir+"/logs/") }) {
-		data = []byte(gitx.WithoutLogins(string(data)))
+		data = []byte(WithoutLogins(string(data)))
 	}
 	return data, err
 }
