@@ -53,15 +53,9 @@ func (j Java) and(other Java) Java {
 	return both
 }
 
-var javaVersion = regexp.MustCompile(`^(?:1\.)?(\d+)`)
-
 // Major reads a Java version such as 1.8.0_392 or 17.0.2. It gives 0 for other text.
-func Major(version string) int {
-	m := javaVersion.FindStringSubmatch(strings.TrimSpace(version))
-	if m == nil {
-		return 0
-	}
-	major, _ := strconv.Atoi(m[1])
+func Major(version string) (major int) {
+	_, _ = fmt.Sscanf(strings.TrimPrefix(strings.TrimSpace(version), "1."), "%d", &major)
 	return major
 }
 

@@ -87,7 +87,7 @@ type configuration struct {
 }
 
 // decode is as forgiving as Maven, which takes HTML's entities.
-func decode[T pom | settings | security](data []byte) (*T, error) {
+func decode[T pom | settings | security](data []byte, doc *T) (*T, error) {
 	dec := xml.NewDecoder(bytes.NewReader(data))
 	dec.Entity = xml.HTMLEntity
 	dec.CharsetReader = func(charset string, in io.Reader) (io.Reader, error) {
@@ -97,7 +97,6 @@ func decode[T pom | settings | security](data []byte) (*T, error) {
 		}
 		return enc.NewDecoder().Reader(in), nil
 	}
-	doc := new(T)
 	return doc, dec.Decode(doc)
 }
 
@@ -109,15 +108,12 @@ func (h *Host) Read(ctx context.Context, dir string, read func(name string) []by
 	seen := map[string]bool{}
 	for queue := []string{path.Join(dir, "pom.xml")}; len(queue) > 0; queue = queue[1:] {
 		name := queue[0]
-		if seen[name] {
+		data := read(name)
+		if seen[name] || data == nil {
 			continue
 		}
 		seen[name] = true
-		data := read(name)
-		if data == nil {
-			continue
-		}
-		module, err := decode[pom](data)
+		module, err := decode(data, new(pom))
 		if err != nil {
 			return p, fmt.Errorf("its %s cannot be read: %w", name, err)
 		}
@@ -125,14 +121,19 @@ func (h *Host) Read(ctx context.Context, dir string, read func(name string) []by
 		p.Java = p.Java.and(line.java())
 		for _, s := range (lineage{module}).sections() {
 			for _, child := range s.Modules {
-				if child = path.Join(path.Dir(name), line.expand(child)); path.Ext(child) != ".xml" {
-					child = path.Join(child, "pom.xml")
-				}
-				queue = append(queue, child)
+				queue = append(queue, pomAt(name, line.expand(child)))
 			}
 		}
 	}
 	return p, nil
+}
+
+// pomAt returns the pom that another names by its relative path or folder.
+func pomAt(from, relative string) string {
+	if path.Ext(relative) != ".xml" {
+		relative += "/pom.xml"
+	}
+	return path.Join(path.Dir(from), relative)
 }
 
 // A lineage is a pom followed by its ancestors.
@@ -162,10 +163,8 @@ func (h *Host) parent(ctx context.Context, p Project, line lineage, name string,
 		relative = strings.TrimSpace(*ref.RelativePath)
 	}
 	if name != "" && relative != "" {
-		if name = path.Join(path.Dir(name), relative); path.Ext(name) != ".xml" {
-			name = path.Join(name, "pom.xml")
-		}
-		if parent, err := decode[pom](read(name)); err == nil && strings.TrimSpace(parent.ArtifactID) == artifact {
+		name = pomAt(name, relative)
+		if parent, err := decode(read(name), new(pom)); err == nil && strings.TrimSpace(parent.ArtifactID) == artifact {
 			return parent, name
 		}
 	}
@@ -175,7 +174,7 @@ func (h *Host) parent(ctx context.Context, p Project, line lineage, name string,
 		return nil, ""
 	}
 	data, _ := os.ReadFile(local)
-	if parent, err := decode[pom](data); err == nil {
+	if parent, err := decode(data, new(pom)); err == nil {
 		return parent, ""
 	}
 	return nil, ""

@@ -50,7 +50,7 @@ type server struct {
 func OpenHost() (*Host, error) {
 	home, _ := os.UserHomeDir()
 	h := &Host{properties: jvmProperties(home), jdks: installedJDKs()}
-	h.client = &registry.Client{Transport: h.transport}
+	h.client = registry.NewClient(h.transport)
 	files := []string{cmp.Or(settingsArgument(), filepath.Join(h.properties["user.home"], ".m2", "settings.xml"))}
 	if installed := cmp.Or(homeOf("mvn"), os.Getenv("MAVEN_HOME"), os.Getenv("M2_HOME")); installed != "" {
 		files = append(files, filepath.Join(installed, "conf", "settings.xml"))
@@ -62,13 +62,10 @@ func OpenHost() (*Host, error) {
 		} else if err != nil {
 			return nil, fmt.Errorf("reading Maven's settings: %w", err)
 		}
-		s, err := decode[settings](data)
-		if err != nil { // the parser's own message could quote a password
+		// Decoding adds to the lists. The parser's own message could quote a password.
+		if _, err := decode(data, &h.settings); err != nil {
 			return nil, fmt.Errorf("%s is not well-formed XML: any mvn build shows where", name)
 		}
-		all := &h.settings
-		all.Mirrors, all.Servers, all.Proxies = append(all.Mirrors, s.Mirrors...), append(all.Servers, s.Servers...), append(all.Proxies, s.Proxies...)
-		all.Profiles, all.Active = append(all.Profiles, s.Profiles...), append(all.Active, s.Active...)
 	}
 	return h, nil
 }
@@ -128,14 +125,8 @@ var sealed = regexp.MustCompile(`(?:^|[^\\$])\{([A-Za-z0-9+/]{22,}=*)\}`)
 // decrypt for the password itself.
 func (h *Host) password(text string) string {
 	text = h.value(text)
-	if !sealed.MatchString(text) {
-		return text
-	}
 	data, _ := os.ReadFile(cmp.Or(h.properties["settings.security"], filepath.Join(h.properties["user.home"], ".m2", "settings-security.xml")))
-	file, err := decode[security](data)
-	if err != nil {
-		return text
-	}
+	file, _ := decode(data, new(security))
 	return cmp.Or(unseal(text, unseal(file.Master, "settings.security")), text)
 }
 

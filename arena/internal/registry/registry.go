@@ -63,27 +63,27 @@ func (e *FetchError) Error() string {
 // A Client is safe for concurrent use. It gives up on a source that cannot be
 // reached, so make one for each set-up, and Close it.
 type Client struct {
-	// Transport is called once, before the first request.
-	Transport func() (*http.Transport, error)
-
-	once   sync.Once
-	client *http.Client
-	err    error
-
-	mu    sync.Mutex
-	down  map[string]error
-	grown map[string]bool // the cache entries that were added to
+	http  func() (*http.Client, error)
+	down  sync.Map // why, by a source's URL
+	grown sync.Map // the cache entries that were added to
 }
 
-// Close frees connections, and tells the cache how much it now holds.
+// NewClient returns a Client that calls connect once, before its first request.
+func NewClient(connect func() (*http.Transport, error)) *Client {
+	return &Client{http: sync.OnceValues(func() (*http.Client, error) {
+		transport, err := connect()
+		if err != nil {
+			return nil, fmt.Errorf("was not asked: %w", err)
+		}
+		transport.ResponseHeaderTimeout, transport.IdleConnTimeout, transport.MaxIdleConnsPerHost = time.Minute, 30*time.Second, 8
+		return &http.Client{Transport: transport, Timeout: fileTimeout, CheckRedirect: redirect}, nil
+	})}
+}
+
+// Close tells the cache how much it now holds.
 func (c *Client) Close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for dir := range c.grown {
-		cache.Remeasure(dir)
-	}
-	if c.client != nil {
-		c.client.CloseIdleConnections()
+	for dir := range c.grown.Range {
+		cache.Remeasure(dir.(string))
 	}
 }
 
@@ -130,22 +130,15 @@ func (c *Client) fetchFrom(ctx context.Context, source Source, path, local strin
 	if source.Refusal != "" {
 		return errors.New("was not asked: " + source.Refusal)
 	}
-	c.mu.Lock()
-	c.once.Do(c.connect)
-	err := errors.Join(c.err, c.down[source.URL])
-	c.grown[filepath.Dir(local)] = true
-	c.mu.Unlock()
-	if err != nil {
-		return err
+	if err, down := c.down.Load(source.URL); down {
+		return err.(error)
 	}
+	c.grown.Store(filepath.Dir(local), true)
 	for attempt := 1; ; attempt++ {
-		if err = c.download(ctx, source, path, local); !errors.As(err, new(outage)) || ctx.Err() != nil {
+		if err := c.download(ctx, source, path, local); !errors.As(err, new(outage)) || ctx.Err() != nil {
 			return err
-		}
-		if attempt == attempts {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			c.down[source.URL] = err
+		} else if attempt == attempts {
+			c.down.Store(source.URL, err)
 			return err
 		}
 		select {
@@ -153,17 +146,6 @@ func (c *Client) fetchFrom(ctx context.Context, source Source, path, local strin
 		case <-ctx.Done():
 		}
 	}
-}
-
-func (c *Client) connect() {
-	c.down, c.grown = map[string]error{}, map[string]bool{}
-	transport, err := c.Transport()
-	if err != nil {
-		c.err = fmt.Errorf("was not asked: %w", err)
-		return
-	}
-	transport.ResponseHeaderTimeout, transport.MaxIdleConnsPerHost = time.Minute, 8
-	c.client = &http.Client{Transport: transport, Timeout: fileTimeout, CheckRedirect: redirect}
 }
 
 // redirect keeps credentials, whatever their header, from any other server.
@@ -215,11 +197,14 @@ func (c *Client) open(ctx context.Context, source Source, path string) (io.ReadC
 		return nil, err
 	}
 	maps.Copy(request.Header, source.Header)
-	response, err := c.client.Do(request)
+	client, err := c.http()
 	if err != nil {
-		if errors.As(err, new(*tls.CertificateVerificationError)) {
-			return nil, fmt.Errorf("has a certificate that this machine does not trust (%w)", errors.Unwrap(err))
-		}
+		return nil, err
+	}
+	response, err := client.Do(request)
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		return nil, fmt.Errorf("has a certificate that this machine does not trust (%w)", errors.Unwrap(err))
+	} else if err != nil {
 		// Unwrapped, since the address of a redirect can hold a token.
 		return nil, outage{fmt.Errorf("cannot be reached (%w)", errors.Unwrap(err))}
 	}

@@ -2,10 +2,7 @@ package registry
 
 import (
 	"errors"
-	"maps"
 	"net/http"
-	"os"
-	"slices"
 	"strings"
 	"sync"
 )
@@ -19,8 +16,8 @@ type Relay struct {
 	// cannot be a package's.
 	Locate func(path string) File
 
+	served   sync.Map
 	mu       sync.Mutex
-	served   map[string]string
 	failures []*FetchError
 }
 
@@ -31,47 +28,40 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	}
 	path := strings.TrimPrefix(request.URL.Path, "/")
 	local, err := r.Client.Fetch(request.Context(), r.Locate(path))
-	var file *os.File
-	if err == nil {
-		file, err = os.Open(local)
-	}
 	if err != nil {
-		failure := &FetchError{Path: path, Faults: []string{err.Error()}}
-		errors.As(err, &failure)
-		r.mu.Lock()
-		r.failures = append(r.failures, failure)
-		r.mu.Unlock()
-		if len(failure.Faults) > 0 {
-			w.WriteHeader(http.StatusFailedDependency) // not a 5xx, which would be tried again
-		} else {
-			w.WriteHeader(http.StatusNotFound)
-		}
+		w.WriteHeader(r.noteFailure(path, err))
 		return
 	}
-	defer file.Close()
+	r.served.Store(path, local)
+	http.ServeFile(w, request, local)
+}
+
+// noteFailure returns the status to answer with.
+func (r *Relay) noteFailure(path string, err error) int {
+	failure := &FetchError{Path: path, Faults: []string{err.Error()}}
+	errors.As(err, &failure)
 	r.mu.Lock()
-	if r.served == nil {
-		r.served = map[string]string{}
+	defer r.mu.Unlock()
+	if r.failures = append(r.failures, failure); len(failure.Faults) > 0 {
+		return http.StatusFailedDependency // not a 5xx, which would be tried again
 	}
-	r.served[path] = local
-	r.mu.Unlock()
-	if info, err := file.Stat(); err == nil {
-		http.ServeContent(w, request, path, info.ModTime(), file)
-	}
+	return http.StatusNotFound
 }
 
 // Served maps the paths that were served to the files on this machine.
 func (r *Relay) Served() map[string]string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return maps.Clone(r.served)
+	served := map[string]string{}
+	for path, local := range r.served.Range {
+		served[path.(string)] = local.(string)
+	}
+	return served
 }
 
 // TakeFailures returns, in order, the requests that failed since the last call.
 func (r *Relay) TakeFailures() []*FetchError {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	failures := slices.Clip(r.failures)
+	failures := r.failures
 	r.failures = nil
 	return failures
 }

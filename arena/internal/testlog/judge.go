@@ -2,6 +2,7 @@ package testlog
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func (rules Rules) Judge(results *Results, exit int) Judgement {
 
 	// Runners graded by failures alone may print nothing for a test that passes.
 	ran := len(results.Status) > 0 || rules.FailOnly && !results.runner.Known() && exit == 0
-	unexplained := exit != 0 && !results.anyFailure()
+	unexplained := exit != 0 && !slices.ContainsFunc(slices.Collect(maps.Values(results.Status)), failure)
 	j.SWEBench = j.SWEBench && ran && !unexplained
 	switch {
 	case !ran:
@@ -96,12 +97,7 @@ func (rules Rules) accepts(s Status, mustRun bool) bool {
 // unbuiltInReference reports whether a non-zero exit is explained by packages
 // that the reference fix cannot build either.
 func (rules Rules) unbuiltInReference(r *Results) bool {
-	for _, pkg := range r.Unbuilt {
-		if !slices.Contains(rules.Reference.Unbuilt, pkg) {
-			return false
-		}
-	}
-	return len(r.Unbuilt) > 0
+	return len(r.Unbuilt) > 0 && !slices.ContainsFunc(r.Unbuilt, func(pkg string) bool { return !slices.Contains(rules.Reference.Unbuilt, pkg) })
 }
 
 func firstFew(items []string) string {

@@ -32,13 +32,6 @@ func init() {
 // AddJUnit adds the test cases of one JUnit XML report, as "class.name". A
 // report that is damaged adds nothing.
 func (r *Results) AddJUnit(report []byte) error {
-	type testCase struct {
-		Class   string    `xml:"classname,attr"`
-		Name    string    `xml:"name,attr"`
-		Failure *struct{} `xml:"failure"`
-		Error   *struct{} `xml:"error"`
-		Skipped *struct{} `xml:"skipped"`
-	}
 	if err := bounded.Table.Check(int64(len(report))); err != nil {
 		return fmt.Errorf("the JUnit XML report is %w", err)
 	}
@@ -50,53 +43,49 @@ func (r *Results) AddJUnit(report []byte) error {
 		}
 		return enc.NewDecoder().Reader(in), nil
 	}
-	dec = xml.NewTokenDecoder(&shallow{dec: dec})
+	type testCase struct {
+		name   string
+		status Status
+	}
 	var cases []testCase
+	var open []string // the elements around the next one
 	for {
 		token, err := dec.Token()
+		switch t := token.(type) {
+		case xml.StartElement:
+			if t.Name.Local == "testcase" {
+				cases = append(cases, testCase{attribute(t, "classname") + "." + attribute(t, "name"), Passed})
+			} else if len(open) > 0 && open[len(open)-1] == "testcase" {
+				last := &cases[len(cases)-1]
+				last.status = worse(last.status, junitStatus[t.Name.Local])
+			}
+			if open = append(open, t.Name.Local); len(open) > bounded.Depth {
+				err = bounded.ErrDepth
+			}
+		case xml.EndElement:
+			open = open[:len(open)-1]
+		}
 		if errors.Is(err, io.EOF) {
 			break
-		}
-		if start, ok := token.(xml.StartElement); ok && start.Name.Local == "testcase" {
-			cases = append(cases, testCase{})
-			err = dec.DecodeElement(&cases[len(cases)-1], &start)
-		}
-		if err != nil {
+		} else if err != nil {
 			return bounded.Clip(fmt.Errorf("not a JUnit XML report: %w", err))
 		}
 	}
 	for _, c := range cases {
-		status := Passed
-		switch {
-		case c.Failure != nil:
-			status = Failed
-		case c.Error != nil:
-			status = Errored
-		case c.Skipped != nil:
-			status = Skipped
-		}
-		r.setWorst(separators.Replace(strings.Trim(c.Class+"."+c.Name, ".")), status)
+		r.setWorst(separators.Replace(strings.Trim(c.name, ".")), c.status)
 	}
 	return nil
 }
 
-// shallow passes tokens on until elements nest too deeply.
-type shallow struct {
-	dec   *xml.Decoder
-	depth int
-}
+var junitStatus = map[string]Status{"failure": Failed, "error": Errored, "skipped": Skipped}
 
-func (s *shallow) Token() (xml.Token, error) {
-	token, err := s.dec.Token()
-	switch token.(type) {
-	case xml.StartElement:
-		if s.depth++; s.depth > bounded.Depth {
-			return nil, bounded.ErrDepth
+func attribute(element xml.StartElement, name string) string {
+	for _, a := range element.Attr {
+		if a.Name.Local == name {
+			return a.Value
 		}
-	case xml.EndElement:
-		s.depth--
 	}
-	return token, err
+	return ""
 }
 
 // blankControls replaces the control characters that runners copy from a test's

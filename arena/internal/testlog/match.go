@@ -1,6 +1,7 @@
 package testlog
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -16,12 +17,10 @@ type index struct {
 
 func newIndex(r *Results) *index {
 	x := &index{Results: r, names: slices.Sorted(maps.Keys(r.Status)), aliases: map[string][]string{}}
-	if r.runner.alias == nil {
-		return x
-	}
 	for _, name := range x.names {
-		if a := r.runner.alias(name); a != name {
-			x.aliases[a] = append(x.aliases[a], name)
+		if r.runner.alias != nil {
+			alias := r.runner.alias(name)
+			x.aliases[alias] = append(x.aliases[alias], name)
 		}
 	}
 	return x
@@ -71,15 +70,11 @@ func (x *index) combine(names []string) match {
 		m.overruled = m.overruled || x.Overruled[name]
 		if s := x.Status[name]; s == Skipped {
 			m.skipped++
-		} else if m.status == "" {
-			m.status = s
 		} else {
 			m.status = worse(m.status, s)
 		}
 	}
-	if m.status == "" {
-		m.status = Skipped
-	}
+	m.status = cmp.Or(m.status, Skipped)
 	return m
 }
 

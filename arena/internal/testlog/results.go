@@ -70,15 +70,6 @@ func worse(a, b Status) Status {
 func failure(s Status) bool { return s == Failed || s == Errored }
 func passing(s Status) bool { return s == Passed || s == XFailed }
 
-func (r *Results) anyFailure() bool {
-	for _, s := range r.Status {
-		if failure(s) {
-			return true
-		}
-	}
-	return false
-}
-
 var colour = regexp.MustCompile("\x1b\\[[0-9;]*[A-Za-z]")
 
 // lines yields the lines of output without colours or trailing space.
