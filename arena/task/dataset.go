@@ -3,7 +3,6 @@ package task
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,28 +22,55 @@ const (
 	minUnpacked bounded.Size = 512 << 20
 )
 
-// eachRecord calls visit for every record in a JSON, JSON Lines or Parquet file,
-// until it has added too many errors to bad.
-func eachRecord(path string, bad *bounded.Errors, visit func(records.Record)) error {
-	file, size, err := bounded.Dataset.Open(path)
+// problems collects what is wrong with the things that are loaded.
+type problems struct {
+	bad     bounded.Errors
+	stopped bounded.Errors // why files were not read to their end, which must not be lost among the bad
+}
+
+func (p *problems) err() error { return errors.Join(p.bad.Err(), p.stopped.Err()) }
+
+func (p *problems) add(where, noun, id string, err error) {
+	if err != nil && id != "" {
+		err = fmt.Errorf("%s %s: %w", noun, id, err)
+	}
 	if err != nil {
-		return err
+		p.bad.Add(fmt.Errorf("%s: %w", where, err))
 	}
-	defer file.Close()
-	all, err := openRecords(file, size)
+}
+
+// eachRecord calls read for every record in the JSON, JSON Lines or Parquet file
+// at path, which errors call name, until too many are bad.
+func (p *problems) eachRecord(path, name, noun string, read func(r *record, where string) error) {
+	err := func() error {
+		file, size, err := bounded.Dataset.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		all, err := openRecords(file, size)
+		if err != nil {
+			return err
+		}
+		before := p.bad.Len()
+		for rec := range all {
+			if errors.Is(rec.Err, bounded.ErrExceeded) {
+				return fmt.Errorf("%s, and all after it, is not read: %w", rec.Where, rec.Err)
+			}
+			where := name + ", " + rec.Where
+			r, err := parseRecord(rec)
+			if err == nil {
+				err = read(r, where)
+			}
+			if p.add(where, noun, r.id, err); p.bad.Len()-before > maxBadRecords {
+				return fmt.Errorf("nothing after %s is read: %w", rec.Where, bounded.Exceeded("too many bad records", maxBadRecords, "in a file"))
+			}
+		}
+		return nil
+	}()
 	if err != nil {
-		return err
+		p.stopped.Add(fmt.Errorf("%s: %w", name, err))
 	}
-	before := bad.Len()
-	for rec := range all {
-		if errors.Is(rec.Err, bounded.ErrExceeded) {
-			return fmt.Errorf("%s, and all after it, is not read: %w", rec.Where, rec.Err)
-		}
-		if visit(rec); bad.Len()-before > maxBadRecords {
-			return fmt.Errorf("nothing after %s is read: %w", rec.Where, bounded.Exceeded("too many bad records", maxBadRecords, "in a file"))
-		}
-	}
-	return nil
 }
 
 func openRecords(file io.ReaderAt, size int64) (iter.Seq[records.Record], error) {
@@ -85,10 +111,10 @@ func jsonRecords(open func() io.Reader) iter.Seq[records.Record] {
 		for rec := range records.JSON(open(), bounded.Record) {
 			switch {
 			case first && errors.Is(rec.Err, bounded.ErrExceeded): // it may be one object around all the records
-				unwrap(rec, open, yield)
+				unwrap(rec, open(), yield)
 				return
 			case rec.Err == nil && rec.Data[0] == '{' && !gjson.GetBytes(rec.Data, "instance_id").Exists():
-				if !unwrap(rec, func() io.Reader { return bytes.NewReader(rec.Data) }, yield) {
+				if !unwrap(rec, bytes.NewReader(rec.Data), yield) {
 					return
 				}
 			case !yield(rec):
@@ -101,47 +127,28 @@ func jsonRecords(open func() io.Reader) iter.Seq[records.Record] {
 
 // unwrap yields the records in an object that has them in a list, or that is
 // keyed by instance ID. Anything else is yielded whole. It reports whether to go on.
-func unwrap(whole records.Record, open func() io.Reader, yield func(records.Record) bool) bool {
-	members, objects := 0, 0
-	listed, inList := false, false
-	for m := range records.Members(open(), bounded.Record) {
-		if m.Err != nil && listed {
+func unwrap(whole records.Record, object io.Reader, yield func(records.Record) bool) bool {
+	members, found, keyed, inList := 0, false, false, false
+	for m := range records.Members(object, bounded.Record) {
+		if m.Err != nil && found {
 			return yield(m.Record)
 		} else if m.Err != nil || m.Key == "instance_id" {
 			return yield(whole)
 		}
-		if m.Index <= 0 {
-			inList = m.Index == 0 && gjson.GetBytes(m.Data, "instance_id").Exists()
+		if !keyed && m.Index <= 0 {
+			isRecord := gjson.GetBytes(m.Data, "[instance_id,problem_statement,model_patch]").Raw != "[]"
+			keyed, inList = isRecord && m.Index < 0 && members == 0 && !found, isRecord && m.Index == 0
 		}
 		if inList {
-			if m.Where = fmt.Sprintf("%.200s[%d]", m.Key, m.Index); !yield(m.Record) {
-				return false
-			}
+			m.Where, m.Key = fmt.Sprintf("%.200s[%d]", m.Key, m.Index), ""
 		} else if members++; members > maxMembers {
 			return yield(records.Record{Where: whole.Where, Err: bounded.Exceeded("too large", maxMembers, "members of one object")})
-		} else if m.Index < 0 && m.Data[0] == '{' {
-			objects++
+		} else if m.Where = fmt.Sprintf("key %q", m.Key); !keyed {
+			continue
 		}
-		listed = listed || inList
-	}
-	if listed {
-		return true
-	} else if members == 0 || objects < members {
-		return yield(whole)
-	}
-	for m := range records.Members(open(), bounded.Record) {
-		if m.Err == nil {
-			// The key goes first, so that an instance_id in the record wins.
-			key, _ := json.Marshal(m.Key) // a string cannot fail
-			fields, comma := bytes.TrimSpace(m.Data[1:]), ","
-			if fields[0] == '}' {
-				comma = ""
-			}
-			m.Where, m.Data = fmt.Sprintf("key %q", m.Key), fmt.Appendf(nil, `{"instance_id":%s%s%s`, key, comma, fields)
-		}
-		if !yield(m.Record) {
+		if found = true; !yield(m.Record) {
 			return false
 		}
 	}
-	return true
+	return found || yield(whole)
 }

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -19,8 +18,6 @@ import (
 )
 
 const downloadTimeout = 30 * time.Minute
-
-var pinPattern = regexp.MustCompile(`^sha256=([0-9a-f]{64})$`)
 
 // download returns the cached copy of a pinned URL, and the URL as errors show
 // it: without a password or a query, which can hold a token.
@@ -33,28 +30,16 @@ func download(address string) (file, name string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), downloadTimeout)
 	defer cancel()
 
-	pin := pinPattern.FindStringSubmatch(strings.ToLower(u.Fragment))
-	if pin == nil {
-		sum, err := fetch(ctx, address, io.Discard)
-		if err != nil {
-			return "", "", fmt.Errorf("downloading %s: %w", name, err)
+	pin, _ := strings.CutPrefix(strings.ToLower(u.Fragment), "sha256=")
+	dir, err := cache.Dir(ctx, "datasets", cache.Key(pin), func(tmp string) error {
+		sum, err := fetch(ctx, address, filepath.Join(tmp, "dataset"))
+		switch {
+		case err != nil || sum == pin:
+			return withoutURL(err)
+		case len(pin) != len(sum):
+			return fmt.Errorf("it is not pinned; to accept what it holds now, end the URL with #sha256=%s", sum)
 		}
-		return "", "", fmt.Errorf("%s is not pinned; to accept what it holds now, end the URL with #sha256=%s", name, sum)
-	}
-	dir, err := cache.Dir(ctx, "datasets", cache.Key(pin[1]), func(tmp string) error {
-		out, err := os.Create(filepath.Join(tmp, "dataset"))
-		if err != nil {
-			return err
-		}
-		defer out.Close()
-		sum, err := fetch(ctx, address, out)
-		if err != nil {
-			return err
-		}
-		if sum != pin[1] {
-			return fmt.Errorf("its SHA-256 is %s, not the pinned %s; if the dataset was meant to change, update the pin", sum, pin[1])
-		}
-		return out.Close()
+		return fmt.Errorf("its SHA-256 is %s, not the pinned %s; if the dataset was meant to change, update the pin", sum, pin)
 	})
 	if err != nil {
 		return "", "", fmt.Errorf("downloading %s: %w", name, err)
@@ -62,15 +47,15 @@ func download(address string) (file, name string, err error) {
 	return filepath.Join(dir, "dataset"), name, nil
 }
 
-// fetch copies what address serves to w, and returns its SHA-256.
-func fetch(ctx context.Context, address string, w io.Writer) (string, error) {
+// fetch copies what address serves to a new file, and returns its SHA-256.
+func fetch(ctx context.Context, address, path string) (string, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return "", withoutURL(err)
+		return "", err
 	}
 	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
-		return "", withoutURL(err)
+		return "", err
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
@@ -79,11 +64,13 @@ func fetch(ctx context.Context, address string, w io.Writer) (string, error) {
 	if err := bounded.Dataset.Check(resp.ContentLength); err != nil {
 		return "", err
 	}
-	hash := sha256.New()
-	if _, err := io.Copy(io.MultiWriter(w, hash), bounded.Dataset.Reader(resp.Body)); err != nil {
+	file, err := os.Create(path)
+	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%x", hash.Sum(nil)), nil
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(file, hash), bounded.Dataset.Reader(resp.Body))
+	return fmt.Sprintf("%x", hash.Sum(nil)), errors.Join(err, file.Close())
 }
 
 func withoutURL(err error) error {

@@ -59,12 +59,8 @@ type harborPhase struct {
 // A harborTask is a task being read, with all that stands in the way of running it.
 type harborTask struct {
 	Task
-	dir    string
-	faults []error
-}
-
-func (h *harborTask) fault(format string, args ...any) {
-	h.faults = append(h.faults, fmt.Errorf(format, args...))
+	faults
+	dir string
 }
 
 func (h *harborTask) refuse(feature string) {
@@ -103,7 +99,7 @@ func loadHarbor(path, root string) (Task, error) {
 	h.readSettings(&settings)
 	h.readFiles()
 
-	err = oneLine(h.faults)
+	err = h.oneLine()
 	if err != nil && !exists(dir, "instruction.md") && !exists(dir, "tests") && !exists(dir, "environment") {
 		// Settings on their own can be read, though never run.
 		h.Unusable, err = bounded.Clip(err).Error(), nil
@@ -176,7 +172,8 @@ func (h *harborTask) readSettings(s *harborSettings) {
 }
 
 func harborTags(s *harborSettings) []string {
-	tags, seen := s.Task.Keywords, map[string]bool{"": true}
+	tags := s.Task.Keywords
+	seen := map[string]bool{"": true}
 	for _, tag := range tags {
 		seen[tag] = true
 	}
@@ -237,7 +234,7 @@ func (h *harborTask) readFiles() {
 	case errors.Is(err, os.ErrNotExist):
 		h.fault("instruction.md is missing")
 	case err != nil:
-		h.fault("%w", err)
+		h.fault("%v", err)
 	case strings.TrimSpace(h.Problem) == "":
 		h.fault("instruction.md is empty")
 	}
@@ -266,7 +263,7 @@ func (h *harborTask) readDockerfile(path string) {
 		h.fault("environment/Dockerfile is missing, and no docker_image is named")
 		return
 	} else if err != nil {
-		h.fault("%w", err)
+		h.fault("%v", err)
 		return
 	}
 	h.Environment.Dockerfile = path

@@ -8,9 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/records"
 )
 
 // Load reads the tasks at path, and detects their format:
@@ -41,44 +38,38 @@ func Load(path string) ([]Task, error) {
 	} else {
 		l.readFile(path)
 	}
-	if len(l.tasks)+l.errs.Len()+l.stopped.Len() == 0 {
+	if len(l.tasks) == 0 && l.err() == nil {
 		return nil, fmt.Errorf("%s holds no tasks; want SWE-bench or DPAIA records, Harbor task folders or .txtar files", path)
 	}
-	return l.tasks, errors.Join(l.errs.Err(), l.stopped.Err())
+	return l.tasks, l.err()
 }
 
 // A loader collects good tasks and the errors of bad ones.
 type loader struct {
-	root    string // what the user named
-	tasks   []Task
-	errs    bounded.Errors
-	stopped bounded.Errors    // why files were not read to their end, which must not be lost among errs
-	seen    map[string]string // where each ID was found
+	problems
+	root  string // what the user named
+	tasks []Task
+	seen  map[string]string // where each ID was found
 }
 
-func (l *loader) add(where string, t Task, err error) {
+// keep adds a task that was read without an error.
+func (l *loader) keep(where string, t Task, err error) error {
 	if first, ok := l.seen[t.ID]; ok && err == nil {
-		err = fmt.Errorf("the ID is already used at %s", first)
+		return fmt.Errorf("the ID is already used at %s", first)
+	} else if err == nil {
+		l.seen[t.ID], l.tasks = where, append(l.tasks, t)
 	}
-	switch {
-	case err == nil:
-		l.seen[t.ID] = where
-		l.tasks = append(l.tasks, t)
-	case t.ID == "":
-		l.errs.Add(fmt.Errorf("%s: %w", where, err))
-	default:
-		l.errs.Add(fmt.Errorf("%s: task %s: %w", where, t.ID, err))
-	}
+	return err
 }
 
 func (l *loader) readFile(path string) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".txtar":
 		t, err := loadTxtar(path)
-		l.add(path, t, err)
+		l.add(path, "task", t.ID, l.keep(path, t, err))
 	case ".toml":
 		t, err := loadHarbor(path, l.root)
-		l.add(path, t, err)
+		l.add(path, "task", t.ID, l.keep(path, t, err))
 	default:
 		l.readRecords(path, path)
 	}
@@ -104,9 +95,7 @@ func (l *loader) find(dir string, depth int) (tasks, data []string) {
 		return []string{filepath.Join(dir, "task.toml")}, nil
 	}
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		l.errs.Add(err)
-	}
+	l.bad.Add(err)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		ext := filepath.Ext(strings.TrimSuffix(strings.ToLower(entry.Name()), ".gz"))
@@ -133,14 +122,8 @@ func exists(elem ...string) bool {
 
 // readRecords loads the file at path, which errors call name.
 func (l *loader) readRecords(path, name string) {
-	err := eachRecord(path, &l.errs, func(rec records.Record) {
-		t, err := Task{ID: salvageID(rec)}, rec.Err
-		if err == nil {
-			t, err = fromRecord(rec.Data, filepath.Dir(path))
-		}
-		l.add(name+", "+rec.Where, t, err)
+	l.eachRecord(path, name, "task", func(r *record, where string) error {
+		t, err := r.task(filepath.Dir(path))
+		return l.keep(where, t, err)
 	})
-	if err != nil {
-		l.stopped.Add(fmt.Errorf("%s: %w", name, err))
-	}
 }

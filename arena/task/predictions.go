@@ -1,15 +1,11 @@
 package task
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"unicode/utf8"
-
-	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/records"
 )
 
 // A Prediction is the patch that a model made for a task, in SWE-bench's format.
@@ -24,43 +20,21 @@ type Prediction struct {
 // with an error that names the bad ones.
 func LoadPredictions(path string) ([]Prediction, error) {
 	var predictions []Prediction
-	var errs bounded.Errors
-	err := eachRecord(path, &errs, func(rec records.Record) {
-		p, err := Prediction{InstanceID: salvageID(rec)}, rec.Err
-		if err == nil {
-			p, err = parsePrediction(rec.Data)
+	var all problems
+	all.eachRecord(path, path, "prediction for", func(r *record, _ string) error {
+		p := Prediction{InstanceID: r.id, Model: r.word("model_name_or_path"), Patch: r.text("model_patch")}
+		if _, ok := r.fields["model_patch"]; !ok {
+			r.fault("no model_patch; write null for a task that was not attempted")
 		}
-		switch {
-		case err == nil:
+		if len(r.faults) == 0 {
 			predictions = append(predictions, p)
-		case p.InstanceID == "":
-			errs.Add(fmt.Errorf("%s, %s: %w", path, rec.Where, err))
-		default:
-			errs.Add(fmt.Errorf("%s, %s: prediction for %s: %w", path, rec.Where, p.InstanceID, err))
 		}
+		return r.oneLine()
 	})
-	if err != nil {
-		return predictions, errors.Join(errs.Err(), fmt.Errorf("loading predictions: %w", err))
-	}
-	if len(predictions)+errs.Len() == 0 {
+	if len(predictions) == 0 && all.err() == nil {
 		return nil, fmt.Errorf("%s holds no predictions", path)
 	}
-	return predictions, errs.Err()
-}
-
-func parsePrediction(data []byte) (Prediction, error) {
-	r, err := parseRecord(data)
-	if err != nil {
-		return Prediction{}, err
-	}
-	p := Prediction{InstanceID: r.word("instance_id"), Model: r.word("model_name_or_path"), Patch: r.text("model_patch")}
-	if p.InstanceID == "" {
-		return p, cmp.Or(oneLine(r.errs), errors.New("no instance_id"))
-	}
-	if _, ok := r.fields["model_patch"]; !ok {
-		return p, errors.New("no model_patch; write null for a task that was not attempted")
-	}
-	return p, oneLine(r.errs)
+	return predictions, all.err()
 }
 
 // WritePredictions writes JSON Lines, which SWE-bench's harness and

@@ -22,18 +22,31 @@ import (
 // A record holds the fields of a SWE-bench or DPAIA instance, by lower-case
 // name. Exporters disagree about types, so each field is converted as it is read.
 type record struct {
+	faults
+	id     string
 	fields map[string]gjson.Result
-	errs   []error
 }
 
-func parseRecord(data []byte) (*record, error) {
-	value := gjson.ParseBytes(data)
-	if !value.IsObject() {
-		return nil, fmt.Errorf("want an object with an instance_id, not %.40s", value.Raw)
-	}
+var idField = regexp.MustCompile(`"instance_id"\s*:\s*"([^"\\]+)"`)
+
+// parseRecord gives even a record that is not valid JSON its ID, if it can.
+func parseRecord(rec records.Record) (*record, error) {
 	r := &record{fields: map[string]gjson.Result{}}
+	if rec.Err != nil {
+		if m := idField.FindSubmatch(rec.Data); m != nil {
+			r.id = string(m[1])
+		}
+		return r, rec.Err
+	}
+	value := gjson.ParseBytes(rec.Data)
+	if !value.IsObject() {
+		return r, fmt.Errorf("want an object with an instance_id, not %.40s", value.Raw)
+	}
 	for key, field := range value.ForEach {
 		r.fields[strings.ToLower(key.Str)] = field
+	}
+	if r.id = cmp.Or(r.word("instance_id"), strings.TrimSpace(rec.Key)); r.id == "" {
+		return r, cmp.Or(r.oneLine(), errors.New("no instance_id, so this is not a SWE-bench or DPAIA record"))
 	}
 	return r, nil
 }
@@ -47,7 +60,7 @@ func (r *record) text(name string) string {
 	case gjson.String:
 		return strings.Clone(field.Str)
 	case gjson.JSON:
-		r.errs = append(r.errs, fmt.Errorf("%s must be a string, not %.40s", name, field.Raw))
+		r.fault("%s must be a string, not %.40s", name, field.Raw)
 		return ""
 	default: // a version of 1.10 must not become 1.1
 		return strings.Clone(field.Raw)
@@ -68,18 +81,16 @@ func (r *record) list(name string) []string {
 		return items
 	}
 	if field.Type != gjson.String {
-		r.errs = append(r.errs, fmt.Errorf("%s must be a list of strings, not %.40s", name, field.Raw))
+		r.fault("%s must be a list of strings, not %.40s", name, field.Raw)
 		return nil
 	}
 	return []string{strings.Clone(text)}
 }
 
 func jsonList(text string) (items []string, ok bool) {
-	if json.Unmarshal([]byte(text), &items) != nil {
-		return nil, false
-	}
-	if len(items) == 0 {
-		return nil, true
+	err := json.Unmarshal([]byte(text), &items)
+	if err != nil || len(items) == 0 {
+		return nil, err == nil
 	}
 	return items, true
 }
@@ -88,7 +99,7 @@ func jsonList(text string) (items []string, ok bool) {
 func (r *record) patch(name string, t *Task) diff {
 	d, err := readDiff(r.text(name))
 	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("%s: %w", name, err))
+		r.fault("%s: %v", name, err)
 	}
 	for _, repair := range d.repairs {
 		t.Repairs = append(t.Repairs, name+": "+repair)
@@ -96,14 +107,10 @@ func (r *record) patch(name string, t *Task) diff {
 	return d
 }
 
-// fromRecord makes a task of a record in a dataset that lies in dir.
-func fromRecord(data []byte, dir string) (Task, error) {
-	r, err := parseRecord(data)
-	if err != nil {
-		return Task{}, err
-	}
+// task makes a task of a record in a dataset that lies in dir.
+func (r *record) task(dir string) (_ Task, err error) {
 	t := Task{
-		ID:          r.word("instance_id"),
+		ID:          r.id,
 		Repo:        r.word("repo"),
 		BaseCommit:  r.word("base_commit"),
 		Problem:     r.text("problem_statement"),
@@ -112,9 +119,6 @@ func fromRecord(data []byte, dir string) (Task, error) {
 		Tags:        r.list("tags"),
 		BuildSystem: r.buildSystem(),
 		Source:      "SWE-bench format",
-	}
-	if t.ID == "" {
-		return t, cmp.Or(errors.Join(r.errs...), errors.New("no instance_id, so this is not a SWE-bench or DPAIA record"))
 	}
 	if difficulty := r.fields["difficulty"].Str; difficulty != "" {
 		t.Tags = append(t.Tags, strings.Clone(difficulty))
@@ -133,22 +137,18 @@ func fromRecord(data []byte, dir string) (Task, error) {
 	}
 	r.resolveSWEBench(&t, tests.files)
 
-	require := func(value, name string) {
-		if strings.TrimSpace(value) == "" {
-			r.errs = append(r.errs, fmt.Errorf("no %s", name))
+	if len(r.faults) > 0 {
+		return t, r.oneLine()
+	}
+	for _, name := range []string{"problem_statement", "repo", "base_commit"} {
+		if r.word(name) == "" && (name == "problem_statement" || r.word("image") == "") {
+			r.fault("no %s", name)
 		}
 	}
-	if len(r.errs) == 0 {
-		require(t.Problem, "problem_statement")
-		if r.word("image") == "" {
-			require(t.Repo, "repo")
-			require(t.BaseCommit, "base_commit")
-		}
-		if len(t.FailToPass)+len(t.PassToPass) == 0 {
-			r.errs = append(r.errs, errors.New("no tests are listed in FAIL_TO_PASS or PASS_TO_PASS, so any change would pass"))
-		}
+	if len(t.FailToPass)+len(t.PassToPass) == 0 {
+		r.fault("no tests are listed in FAIL_TO_PASS or PASS_TO_PASS, so any change would pass")
 	}
-	return t, oneLine(r.errs)
+	return t, r.oneLine()
 }
 
 func (r *record) testArgs() []string {
@@ -158,7 +158,7 @@ func (r *record) testArgs() []string {
 	}
 	args, err := shell.Fields(args[0], func(string) string { return "" })
 	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("test_args: %w", err))
+		r.fault("test_args: %v", err)
 	}
 	return args
 }
@@ -166,14 +166,14 @@ func (r *record) testArgs() []string {
 func (r *record) buildSystem() string {
 	system, flag := strings.ToLower(r.word("build_system")), r.word("is_maven")
 	if system != "" && flag != "" && !ecosystem.Named(system).Explicit {
-		r.errs = append(r.errs, fmt.Errorf("build_system must be maven or gradle, not %q", system))
+		r.fault("build_system must be maven or gradle, not %q", system)
 	}
 	if system != "" || flag == "" {
 		return system
 	}
 	isMaven, err := strconv.ParseBool(strings.ToLower(flag))
 	if err != nil {
-		r.errs = append(r.errs, fmt.Errorf("is_maven must be true or false, not %q", flag))
+		r.fault("is_maven must be true or false, not %q", flag)
 	}
 	if isMaven {
 		return "maven"
@@ -181,23 +181,15 @@ func (r *record) buildSystem() string {
 	return "gradle"
 }
 
-// oneLine joins a task's faults, so that each line of Load's error has its ID.
-func oneLine(errs []error) error {
-	if len(errs) == 0 {
+// faults holds all that stands in the way of running one task.
+type faults []string
+
+func (f *faults) fault(format string, args ...any) { *f = append(*f, fmt.Sprintf(format, args...)) }
+
+// oneLine joins the faults, so that each line of Load's error has its ID.
+func (f *faults) oneLine() error {
+	if len(*f) == 0 {
 		return nil
 	}
-	return errors.New(strings.ReplaceAll(errors.Join(errs...).Error(), "\n", "; "))
-}
-
-var idField = regexp.MustCompile(`"instance_id"\s*:\s*"([^"\\]+)"`)
-
-// salvageID finds the ID of a record that is not valid JSON.
-func salvageID(rec records.Record) string {
-	if rec.Err == nil {
-		return ""
-	}
-	if m := idField.FindSubmatch(rec.Data); m != nil {
-		return string(m[1])
-	}
-	return ""
+	return errors.New(strings.ReplaceAll(strings.Join(*f, "; "), "\n", "; "))
 }

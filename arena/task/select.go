@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // A Filter says which tasks to keep: those that meet every field that is set.
@@ -91,30 +93,11 @@ func nearest(name string, names []string) []string {
 	name = strings.ToLower(name)
 	score := make(map[string]int, len(names))
 	for _, other := range names {
-		score[other] = distance(name, strings.ToLower(other))
+		score[other] = levenshtein.ComputeDistance(name, strings.ToLower(other))
 		if strings.Contains(strings.ToLower(other), name) {
 			score[other] -= 1 << 20
 		}
 	}
 	sorted := slices.SortedStableFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(score[a], score[b]) })
 	return sorted[:min(5, len(sorted))]
-}
-
-// distance is the number of bytes to insert, delete or replace to make b of a.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

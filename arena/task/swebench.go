@@ -2,7 +2,6 @@ package task
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -82,7 +81,7 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 	case "fail_only":
 		t.Grader.FailOnly = true
 	default:
-		r.errs = append(r.errs, fmt.Errorf("eval_type %q is not supported; want pass_and_fail or fail_only", kind))
+		r.fault("eval_type %q is not supported; want pass_and_fail or fail_only", kind)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/agnivade/levenshtein"
 	"golang.org/x/tools/txtar"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
@@ -88,7 +89,9 @@ func (t *Task) readComment(comment, dir string) error {
 	first, _ := splitHeader(lines[0])
 	if first == "" || !slices.ContainsFunc(lines, func(line string) bool {
 		key, _ := splitHeader(line)
-		return slices.ContainsFunc(headerKeys, func(known string) bool { return key+"s" == known || distance(key, known) <= len(known)/5 })
+		return slices.ContainsFunc(headerKeys, func(known string) bool {
+			return key+"s" == known || len(key) < 2*len(known) && levenshtein.ComputeDistance(key, known) <= len(known)/5
+		})
 	}) {
 		return nil
 	}

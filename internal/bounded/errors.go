@@ -3,7 +3,8 @@ package bounded
 import (
 	"errors"
 	"fmt"
-	"strings"
+
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 const (
@@ -41,15 +42,10 @@ func (e *Errors) Err() error {
 // Clip shortens an error that quotes too much of its input. The start says
 // where, and the end why, so it is the middle that goes.
 func Clip(err error) error {
-	if err == nil {
-		return nil
-	}
-	text := err.Error()
-	if len(text) <= maxMessage {
+	if err == nil || len(err.Error()) <= maxMessage {
 		return err
 	}
-	const half = maxMessage / 2
-	return clipped{strings.ToValidUTF8(fmt.Sprintf("%s[… %d bytes …]%s", text[:half], len(text)-maxMessage, text[len(text)-half:]), ""), err}
+	return clipped{plain.Cut(err.Error(), maxMessage/2, maxMessage/2), err}
 }
 
 type clipped struct {

@@ -32,7 +32,7 @@ func TestClipKeepsThePlaceAndTheCause(t *testing.T) {
 	err := Clip(errors.Join(errors.New("line 3: "+strings.Repeat("é", 9000)), ErrDepth))
 	assert.ErrorIs(t, err, ErrExceeded)
 	assert.Assert(t, len(err.Error()) < 2100)
-	for _, part := range []string{"line 3: é", " bytes …]", "100 levels"} {
+	for _, part := range []string{"line 3: é", "bytes", "100 levels"} {
 		assert.ErrorContains(t, err, part)
 	}
 }

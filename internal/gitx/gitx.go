@@ -63,19 +63,11 @@ func run(ctx context.Context, dir string, stdin []byte, env, config, args []stri
 	if complaint := strings.TrimSpace(stderr.String()); complaint != "" {
 		err = fmt.Errorf("%s (%w)", complaint, err)
 	}
-	return stdout.Bytes(), fmt.Errorf("git %s: %w", subcommand(args), err)
+	return stdout.Bytes(), fmt.Errorf("git %s: %w", args[max(0, slices.IndexFunc(args, subcommand.MatchString))], err)
 }
 
-func subcommand(args []string) string {
-	for i := 0; i < len(args); i++ {
-		if args[i] == "-c" || args[i] == "-C" {
-			i++
-		} else if !strings.HasPrefix(args[i], "-") {
-			return args[i]
-		}
-	}
-	return ""
-}
+// subcommand matches the first argument that is neither an option nor its value.
+var subcommand = regexp.MustCompile(`^[a-z][a-z-]*$`)
 
 // kept matches the GIT_ variables that say how to reach a remote or where git
 // is installed. The rest (GIT_DIR and GIT_INDEX_FILE inside a hook, say) would

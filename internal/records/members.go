@@ -15,7 +15,6 @@ import (
 // A Member is a value in an object, or one item of a value that is a list.
 type Member struct {
 	Record
-	Key   string
 	Index int // -1 outside a list
 }
 
@@ -47,7 +46,7 @@ func (s stream) members(yield func(Member) bool) error {
 			}
 		}
 		for i := 0; isList && s.More() || !isList && i == 0; i++ {
-			m := Member{Key: key, Index: -1}
+			m := Member{Record{Key: key}, -1}
 			if isList {
 				m.Index = i
 			}

@@ -20,6 +20,7 @@ import (
 // A Record is one value, or the reason why it could not be read.
 type Record struct {
 	Where string // "line 3" or "record 3"
+	Key   string // in the object around it, if any
 	Data  json.RawMessage
 	Err   error
 }
