@@ -2,7 +2,6 @@ package ecosystem
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -170,12 +169,8 @@ type goSetup struct {
 
 // fetch hands the sandbox the dependencies of the checkout, and those that the reference adds.
 func (s *goSetup) fetch(ctx context.Context, sh Shell, dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if s.modules, err = goModules(root.FS(), s.Format); err != nil || s.modules == nil {
+	var err error
+	if s.modules, err = goModules(os.DirFS(dir), s.Format); err != nil || s.modules == nil {
 		return err
 	}
 	var dirs []string
@@ -189,20 +184,13 @@ func (s *goSetup) fetch(ctx context.Context, sh Shell, dir string) error {
 	if err != nil {
 		return err
 	}
-	mod, _ := root.ReadFile("go.mod")
+	mod, _ := fs.ReadFile(os.DirFS(dir), "go.mod")
 	s.imports = standardImports(changes, modfile.ModulePath(mod))
 	if !slices.ContainsFunc(changes.Paths(), func(p string) bool { return path.Base(p) == "go.mod" || path.Base(p) == "go.sum" }) {
 		return nil
 	}
-	for name, f := range changes {
-		if err := root.RemoveAll(name); err != nil {
-			return err
-		}
-		if f.Exists() {
-			if err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, f.Data, 0o644)); err != nil {
-				return err
-			}
-		}
+	if err := changes.WriteDir(dir); err != nil {
+		return err
 	}
 	return sh.AddGoModules(ctx, dirs...)
 }

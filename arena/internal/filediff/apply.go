@@ -30,7 +30,7 @@ func Touched(ctx context.Context, patch string) ([]string, error) {
 	if strings.TrimSpace(patch) == "" {
 		return nil, nil
 	}
-	repo, err := newScratch()
+	repo, err := newScratch(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Apply(ctx context.Context, old Set, patch string) (Set, error) {
 }
 
 func apply(ctx context.Context, old Set, patch string) (Set, error) {
-	repo, err := newScratch()
+	repo, err := newScratch(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -143,17 +144,10 @@ func sameContent(f, g File) bool {
 	if f.Size() != g.Size() || !f.OnDisk() && !g.OnDisk() {
 		return f.Size() == g.Size() && bytes.Equal(f.Data, g.Data)
 	}
-	size := min(f.Size(), 64<<10)
-	fr, gr, a, b := f.Open(), g.Open(), make([]byte, size), make([]byte, size)
-	for left := f.Size(); left > 0; left -= size {
-		n := min(left, size)
-		_, errA := io.ReadFull(fr, a[:n])
-		_, errB := io.ReadFull(gr, b[:n])
-		if errA != nil || errB != nil || !bytes.Equal(a[:n], b[:n]) {
-			return false
-		}
-	}
-	return true
+	a, b := sha256.New(), sha256.New()
+	_, errA := io.Copy(a, f.Open())
+	_, errB := io.Copy(b, g.Open())
+	return errA == nil && errB == nil && bytes.Equal(a.Sum(nil), b.Sum(nil))
 }
 
 // WriteTar writes the files of s that exist as a tar archive with no times.

@@ -8,9 +8,12 @@ package filediff
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"maps"
+	"os"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -68,6 +71,22 @@ func (s Set) Without(old Set) Set {
 	return out
 }
 
+// WriteDir makes the changes in dir, on this machine. A link is only removed. It
+// is for a task's own files, never for an agent's.
+func (s Set) WriteDir(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for name, f := range s {
+		if err = errors.Join(err, root.RemoveAll(name)); f.Exists() && f.Mode.IsRegular() {
+			err = errors.Join(err, root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, f.Data, f.Mode))
+		}
+	}
+	return err
+}
+
 // Trackable reports whether git can hold a file at path.
 func Trackable(path string) bool {
 	for part := range strings.SplitSeq(path, "/") {
@@ -85,35 +104,33 @@ func Diff(ctx context.Context, old, changes Set) (string, error) {
 	if len(changes) == 0 {
 		return "", nil
 	}
-	repo, err := newScratch()
+	repo, err := newScratch(nil)
 	if err != nil {
 		return "", err
 	}
 	defer repo.remove()
-	text, binary := Set{}, Set{}
+	parts := map[string]Set{"!diff": {}, "-diff": {}} // by the attribute that makes git take them for text, or not
 	for path, f := range changes {
 		if utf8.Valid(f.Data) && utf8.Valid(old[path].Data) {
-			text[path] = f
+			parts["!diff"][path] = f
 		} else {
-			binary[path] = f
+			parts["-diff"][path] = f
 		}
 	}
 	var patch []byte
-	for _, part := range []struct {
-		changes   Set
-		attribute string
-	}{{text, "!diff"}, {binary, "-diff"}} {
-		if len(part.changes) == 0 {
+	for _, attribute := range []string{"!diff", "-diff"} {
+		part := parts[attribute]
+		if len(part) == 0 {
 			continue
 		}
 		before := Set{}
-		for path := range part.changes {
+		for path := range part {
 			before[path] = old[path]
 		}
-		if err := repo.setAttribute(part.attribute); err != nil {
+		if err := attributes(attribute).WriteDir(repo.dir); err != nil {
 			return "", err
 		}
-		if err := repo.store(ctx, map[string]Set{"before": before, "after": part.changes}); err != nil {
+		if err := repo.store(ctx, map[string]Set{"before": before, "after": part}); err != nil {
 			return "", err
 		}
 		out, err := repo.git(ctx, nil, "diff-tree", "-r", "-p", "--binary", "refs/sets/before", "refs/sets/after")

@@ -3,10 +3,7 @@ package filediff
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 )
@@ -25,48 +22,16 @@ func NewIgnore(ctx context.Context, rules Set, index []byte, never []string) (Ig
 	if index == nil {
 		return ig, nil
 	}
-	repo, err := ig.checkout()
+	repo, err := newScratch(rules.With(Set{".git/index": NewFile(index, 0o644)}))
 	if err != nil {
 		return ig, err
 	}
 	defer repo.remove()
-	if err := repo.write("index", index); err != nil {
-		return ig, err
-	}
 	// An index in a form that git cannot read alone, such as a split one, keeps nothing.
 	if out, err := repo.git(ctx, nil, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"); err == nil {
 		ig.Keep = records(out)
 	}
 	return ig, ctx.Err()
-}
-
-// checkout writes the rules, which come from the task and not from an agent.
-func (ig Ignore) checkout() (repo scratch, err error) {
-	if repo, err = newScratch(); err != nil {
-		return repo, err
-	}
-	defer func() {
-		if err != nil {
-			repo.remove()
-		}
-	}()
-	root, err := os.OpenRoot(repo.dir)
-	if err != nil {
-		return repo, err
-	}
-	defer root.Close()
-	for name, f := range ig.Rules {
-		if f.Mode == fs.ModeSymlink || !Trackable(name) {
-			continue
-		}
-		if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
-			return repo, err
-		}
-		if err := root.WriteFile(name, f.Data, 0o600); err != nil {
-			return repo, err
-		}
-	}
-	return repo, nil
 }
 
 // Except returns rules under which paths count, unless they are in a folder of Never.
@@ -87,7 +52,7 @@ func (ig Ignore) Filter(ctx context.Context, paths []string) ([]string, error) {
 	}
 	ignored := map[string]bool{}
 	if len(ig.Rules) > 0 {
-		repo, err := ig.checkout()
+		repo, err := newScratch(ig.Rules)
 		if err != nil {
 			return nil, err
 		}
@@ -103,9 +68,7 @@ func (ig Ignore) Filter(ctx context.Context, paths []string) ([]string, error) {
 		}
 	}
 	for _, p := range paths {
-		if ig.never(p) {
-			ignored[p] = true
-		}
+		ignored[p] = ignored[p] || ig.never(p)
 	}
 	for _, p := range ig.Keep {
 		delete(ignored, p)

@@ -3,34 +3,30 @@ package filediff
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
-// A scratch is a temporary repository whose working folder stays empty.
+// A scratch is a temporary repository whose working folder holds nothing of an agent's.
 type scratch struct{ dir string }
 
 // newScratch writes the repository by hand, which saves a process in every trial.
-func newScratch() (scratch, error) {
+func newScratch(files Set) (scratch, error) {
 	dir, err := os.MkdirTemp("", "evalkit-diff-")
 	if err != nil {
 		return scratch{}, err
 	}
 	s := scratch{dir}
-	for _, sub := range []string{"objects", "refs", "info"} {
-		err = errors.Join(err, os.MkdirAll(filepath.Join(dir, ".git", sub), 0o700))
-	}
-	err = errors.Join(err,
-		s.write("HEAD", []byte("ref: refs/heads/none\n")),
-		s.write("config", []byte("[core]\nprotectNTFS=false\nprotectHFS=false\ncompression=1\nfsync=none\n[fastimport]\nunpackLimit=0\n")),
-		s.setAttribute("!diff"))
-	if err != nil {
+	if err = files.With(attributes("!diff")).With(Set{
+		".git/objects/.keep": NewFile(nil, 0o644),
+		".git/refs/.keep":    NewFile(nil, 0o644),
+		".git/HEAD":          NewFile([]byte("ref: refs/heads/none\n"), 0o644),
+		".git/config":        NewFile([]byte("[core]\nprotectNTFS=false\nprotectHFS=false\ncompression=1\nfsync=none\n[fastimport]\nunpackLimit=0\n"), 0o644),
+	}).WriteDir(dir); err != nil {
 		s.remove()
 	}
 	return s, err
@@ -38,13 +34,9 @@ func newScratch() (scratch, error) {
 
 func (s scratch) remove() { _ = os.RemoveAll(s.dir) }
 
-func (s scratch) write(name string, data []byte) error {
-	return os.WriteFile(filepath.Join(s.dir, ".git", filepath.FromSlash(name)), data, 0o600)
-}
-
-// setAttribute overrides every .gitattributes file among the stored ones.
-func (s scratch) setAttribute(diff string) error {
-	return s.write("info/attributes", []byte("* -text -eol -filter -ident !working-tree-encoding "+diff+"\n"))
+// attributes overrides every .gitattributes file among the stored ones.
+func attributes(diff string) Set {
+	return Set{".git/info/attributes": NewFile([]byte("* -text -eol -filter -ident !working-tree-encoding "+diff+"\n"), 0o644)}
 }
 
 func (s scratch) git(ctx context.Context, stdin []byte, args ...string) ([]byte, error) {

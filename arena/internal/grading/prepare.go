@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"time"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
@@ -135,8 +134,8 @@ func fill(ctx context.Context, sh setupShell, setups setups, commit string) erro
 		}
 	}
 	for _, command := range t.Environment.Setup {
-		if err := mustRun(ctx, sb, t, fmt.Sprintf("the set-up command %q", command), command, setupTimeout); err != nil {
-			return err
+		if err := mustRun(ctx, sb, t, command); err != nil {
+			return fmt.Errorf("the set-up command %q %w", command, err)
 		}
 	}
 	for _, s := range setups {
@@ -153,15 +152,8 @@ func writeCheckout(ctx context.Context, t task.Task, commit, dir string) error {
 	if t.Repo != "" {
 		return gitx.Checkout(ctx, t.Repo, commit, dir)
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for name, f := range taskFiles(t) {
-		if err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, f.Data, f.Mode)); err != nil {
-			return invalid("its Files cannot be written: %w", err)
-		}
+	if err := taskFiles(t).WriteDir(dir); err != nil {
+		return invalid("its Files cannot be written: %w", err)
 	}
 	return gitx.Init(ctx, dir)
 }

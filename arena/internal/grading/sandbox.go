@@ -63,18 +63,18 @@ func shell(ctx context.Context, sb *fixtures.Sandbox, t task.Task, script string
 	return out, err
 }
 
-// mustRun is shell for a script whose failure is an error.
-func mustRun(ctx context.Context, sb *fixtures.Sandbox, t task.Task, what, script string, timeout time.Duration) error {
-	out, err := shell(ctx, sb, t, script, nil, timeout)
+// mustRun is shell for a set-up command, whose failure is an error.
+func mustRun(ctx context.Context, sb *fixtures.Sandbox, t task.Task, script string) error {
+	out, err := shell(ctx, sb, t, script, nil, setupTimeout)
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: %w", what, err)
+		return fmt.Errorf("did not run: %w", err)
 	case out.TimedOut:
-		return fmt.Errorf("%s did not end within %s:\n%s", what, timeout, tail(out.Log))
+		return fmt.Errorf("did not end within %s:\n%s", setupTimeout, tail(out.Log))
 	case out.Code != 0 && out.OutOfMemory:
-		return fmt.Errorf("%s ran out of memory, so raise Environment.MemoryMB:\n%s", what, tail(out.Log))
+		return fmt.Errorf("ran out of memory, so raise Environment.MemoryMB:\n%s", tail(out.Log))
 	case out.Code != 0:
-		return fmt.Errorf("%s exited with code %d:\n%s", what, out.Code, tail(out.Log))
+		return fmt.Errorf("exited with code %d:\n%s", out.Code, tail(out.Log))
 	}
 	return nil
 }
@@ -99,12 +99,7 @@ func read(ctx context.Context, sb *fixtures.Sandbox, paths []string) (filediff.S
 
 // write makes changes in the workspace.
 func write(ctx context.Context, sb *fixtures.Sandbox, changes filediff.Set) error {
-	var gone []string
-	for name, f := range changes {
-		if !f.Exists() {
-			gone = append(gone, name)
-		}
-	}
+	gone := slices.DeleteFunc(changes.Paths(), func(name string) bool { return changes[name].Exists() })
 	if len(gone) > 0 {
 		if err := sb.Remove(ctx, sb.Workdir(), gone); err != nil {
 			return err
@@ -133,14 +128,7 @@ func (l listing) paths() []string { return slices.Sorted(maps.Keys(l)) }
 
 // where returns, in order, the paths that keep accepts.
 func (l listing) where(keep func(path string) bool) []string {
-	var paths []string
-	for name := range l {
-		if keep(name) {
-			paths = append(paths, name)
-		}
-	}
-	slices.Sort(paths)
-	return paths
+	return slices.DeleteFunc(l.paths(), func(name string) bool { return !keep(name) })
 }
 
 // taskFiles returns a task's inline files. Those that start with #! can be run.

@@ -2,6 +2,7 @@ package grading
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/gob"
 	"errors"
@@ -90,25 +91,19 @@ func (e *Env) validate(ctx context.Context) (*reference, error) {
 		if _, err := e.interpret(rec); err != nil && (evalkit.OutcomeOf(err) != report.Invalid || e.mayBeAFault(rec)) {
 			return err
 		}
-		sealed, err := rec.withLogs(e.seal)
-		if err != nil {
-			return err
+		// The task's secrets, the only ones that its tests see, stay out of the cache.
+		secrets := slices.AppendSeq(slices.Collect(maps.Values(e.Task.Environment.Vars)), maps.Values(e.Task.Grader.Vars))
+		for _, r := range rec.runs() {
+			r.Output.Log = []byte(redact.SealOnly(string(r.Output.Log), secrets...))
 		}
 		var data bytes.Buffer
-		if err := gob.NewEncoder(&data).Encode(sealed); err != nil {
+		if err := gob.NewEncoder(&data).Encode(rec); err != nil {
 			return err
 		}
 		return os.WriteFile(filepath.Join(tmp, file), data.Bytes(), 0o600)
 	})
-	if err == nil && rec == nil {
-		var data []byte
-		if data, err = os.ReadFile(filepath.Join(dir, file)); err == nil {
-			err = gob.NewDecoder(bytes.NewReader(data)).Decode(&rec)
-		}
-		if err == nil {
-			rec, err = rec.withLogs(redact.Restore)
-		}
-		if err != nil {
+	if err == nil {
+		if rec, err = readRecord(filepath.Join(dir, file)); err != nil {
 			return nil, fmt.Errorf("the cached validation is damaged, so remove %s: %w", dir, err)
 		}
 	}
@@ -144,10 +139,7 @@ var faultSigns = []string{"no space left on device", "cannot allocate memory", "
 
 // mayBeAFault reports whether a failed validation could be the machine's doing.
 func (e *Env) mayBeAFault(rec *record) bool {
-	return e.Task.Environment.Network || slices.ContainsFunc([]*run{rec.Before, rec.After, rec.Probe}, func(r *run) bool {
-		if r == nil {
-			return false
-		}
+	return e.Task.Environment.Network || slices.ContainsFunc(rec.runs(), func(r *run) bool {
 		log := bytes.ToLower(r.Output.Log)
 		return r.Output.TimedOut || r.Output.OutOfMemory || r.Output.Code == killed ||
 			slices.ContainsFunc(faultSigns, func(sign string) bool { return bytes.Contains(log, []byte(sign)) })
@@ -179,26 +171,19 @@ func (e *Env) record(ctx context.Context) (*record, error) {
 	})
 }
 
-// withLogs returns a copy of rec whose logs went through change.
-func (rec record) withLogs(change func(string) (string, error)) (*record, error) {
-	for _, r := range []**run{&rec.Before, &rec.After, &rec.Probe} {
-		if *r == nil {
-			continue
-		}
-		log, err := change(string((*r).Output.Log))
-		if err != nil {
-			return nil, err
-		}
-		*r = new(**r)
-		(*r).Output.Log = []byte(log)
-	}
-	return &rec, nil
+func (rec *record) runs() []*run {
+	return slices.DeleteFunc([]*run{rec.Before, rec.After, rec.Probe}, func(r *run) bool { return r == nil })
 }
 
-// seal keeps the task's secrets, the only ones that its tests see, out of the cache.
-func (e *Env) seal(log string) (string, error) {
-	values := slices.AppendSeq(slices.Collect(maps.Values(e.Task.Environment.Vars)), maps.Values(e.Task.Grader.Vars))
-	return redact.SealOnly(log, values...), nil
+func readRecord(name string) (*record, error) {
+	rec := &record{}
+	data, err := os.ReadFile(name)
+	err = cmp.Or(err, gob.NewDecoder(bytes.NewReader(data)).Decode(rec))
+	for _, r := range rec.runs() {
+		log, restoreErr := redact.Restore(string(r.Output.Log))
+		r.Output.Log, err = []byte(log), cmp.Or(err, restoreErr)
+	}
+	return rec, err
 }
 
 func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, files listing) (rec *record, err error) {
