@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
@@ -148,13 +150,16 @@ func parseCSV(data []byte, cols *columns) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	commas := anyCell(all, decimalComma.MatchString)
+	tag := cell
+	if anyCell(all, decimalComma.MatchString) {
+		tag = commaCell
+	}
 	var rows []row
 	for _, r := range all {
 		if h.isFiller(r.cells) {
 			continue
 		}
-		v, err := h.value(r.cells, cols, commas)
+		v, err := h.value(r.cells, cols, tag)
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
@@ -172,8 +177,8 @@ func (h header) isFiller(cells []string) bool {
 			slices.EqualFunc(cells, h.names, func(c, name string) bool { return strings.TrimSpace(c) == name }))
 }
 
-func (h header) value(cells []string, cols *columns, commas bool) (value, error) {
-	v := value{kind: object}
+func (h header) value(cells []string, cols *columns, tag string) (*yaml.Node, error) {
+	v := &yaml.Node{Tag: object}
 	if slices.Contains([]string{"Total", "TOTAL", "Grand Total"}, cells[0]) && slices.ContainsFunc(cells, isSpace) {
 		return v, fmt.Errorf("%q looks like a row of totals; delete it, or give the case another id", cells[0])
 	}
@@ -192,7 +197,7 @@ func (h header) value(cells []string, cols *columns, commas bool) (value, error)
 			if h.padded {
 				cells[i] = strings.TrimSpace(cells[i])
 			}
-			v.keys, v.items = append(v.keys, h.names[i]), append(v.items, value{kind: cell, text: cells[i], decimalComma: commas})
+			v.Content = append(v.Content, newText(h.names[i]), &yaml.Node{Tag: tag, Value: cells[i]})
 		}
 	}
 	return v, nil

@@ -15,17 +15,18 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // store puts v in dst. It is stricter than encoding/json about unknown fields,
 // and more lenient about how names and scalars are written.
-func store(dst reflect.Value, v value) error {
+func store(dst reflect.Value, v *yaml.Node) error {
 	switch k := dst.Kind(); {
-	case v.blank() && (k >= reflect.Bool && k <= reflect.Complex128):
+	case isBlank(v) && (k >= reflect.Bool && k <= reflect.Complex128):
 		return fmt.Errorf("is empty; write a value, or make the type *%s", dst.Type())
-	case v.blank():
+	case isBlank(v):
 		return nil
 	case k == reflect.Pointer:
 		if dst.IsNil() {
@@ -37,60 +38,60 @@ func store(dst reflect.Value, v value) error {
 	case *time.Time:
 		return storeTime(p, v)
 	case *time.Duration:
-		if v.kind != literal { // encoding/json writes nanoseconds
-			d, err := time.ParseDuration(strings.TrimSpace(v.text))
+		if !isLiteral(v) { // encoding/json writes nanoseconds
+			d, err := time.ParseDuration(strings.TrimSpace(v.Value))
 			*p = d
 			return err
 		}
 	case json.Unmarshaler:
-		err := p.UnmarshalJSON(v.json())
-		if err != nil && (v.kind == cell || v.kind == literal) && p.UnmarshalJSON(quote(v.text)) == nil {
+		err := p.UnmarshalJSON(toJSON(v))
+		if err != nil && (isCell(v) || isLiteral(v)) && p.UnmarshalJSON(quote(v.Value)) == nil {
 			return nil
 		}
 		return err
 	case encoding.TextUnmarshaler:
-		if v.kind < list {
-			return p.UnmarshalText([]byte(v.text))
+		if isScalar(v) {
+			return p.UnmarshalText([]byte(v.Value))
 		}
 	case *any:
-		return json.Unmarshal(v.json(), p)
+		return json.Unmarshal(toJSON(v), p)
 	case *[]byte:
-		if v.kind < list {
-			return json.Unmarshal(quote(v.text), p)
+		if isScalar(v) {
+			return json.Unmarshal(quote(v.Value), p)
 		}
 	}
 	switch dst.Kind() {
 	case reflect.Struct, reflect.Map, reflect.Slice, reflect.Array:
-		if v.kind == cell {
-			if err := bounded.JSON([]byte(v.text)); err != nil {
+		if isCell(v) {
+			if err := bounded.JSON([]byte(v.Value)); err != nil {
 				return err
 			}
-			if !gjson.Valid(v.text) {
-				return fmt.Errorf("%s is not JSON, as a cell for a %s must be", v, dst.Type())
+			if !gjson.Valid(v.Value) {
+				return fmt.Errorf("%s is not JSON, as a cell for a %s must be", show(v), dst.Type())
 			}
-			return store(dst, fromJSON(gjson.Parse(v.text)))
+			return store(dst, fromJSON(gjson.Parse(v.Value)))
 		}
 		if dst.Kind() == reflect.Struct || dst.Kind() == reflect.Map {
 			return storeObject(dst, v)
 		}
 		return storeList(dst, v)
 	}
-	if v.kind >= list {
-		return fmt.Errorf("want %s, not %s", dst.Type(), v)
+	if !isScalar(v) {
+		return fmt.Errorf("want %s, not %s", dst.Type(), show(v))
 	}
 	return storeScalar(dst, v)
 }
 
-func storeList(dst reflect.Value, v value) error {
-	if v.kind != list {
-		return fmt.Errorf("want a list, not %s", v)
+func storeList(dst reflect.Value, v *yaml.Node) error {
+	if v.Tag != list {
+		return fmt.Errorf("want a list, not %s", show(v))
 	}
 	if dst.Kind() == reflect.Slice {
-		dst.Set(reflect.MakeSlice(dst.Type(), len(v.items), len(v.items)))
-	} else if dst.Len() != len(v.items) {
-		return fmt.Errorf("want %d items, not %d", dst.Len(), len(v.items))
+		dst.Set(reflect.MakeSlice(dst.Type(), len(v.Content), len(v.Content)))
+	} else if dst.Len() != len(v.Content) {
+		return fmt.Errorf("want %d items, not %d", dst.Len(), len(v.Content))
 	}
-	for i, item := range v.items {
+	for i, item := range v.Content {
 		if err := store(dst.Index(i), item); err != nil {
 			return fmt.Errorf("item %d: %w", i+1, err)
 		}
@@ -98,31 +99,31 @@ func storeList(dst reflect.Value, v value) error {
 	return nil
 }
 
-func storeObject(dst reflect.Value, v value) error {
-	if v.kind != object {
-		return fmt.Errorf("want an object, not %s", v)
+func storeObject(dst reflect.Value, v *yaml.Node) error {
+	if v.Tag != object {
+		return fmt.Errorf("want an object, not %s", show(v))
 	}
 	if dst.Kind() == reflect.Map && dst.IsNil() {
 		dst.Set(reflect.MakeMap(dst.Type()))
 	}
 	seen := map[string]bool{}
-	for i, key := range v.keys {
+	for key, member := range members(v) {
 		var err error
 		switch {
 		case seen[key]:
 			err = errors.New("is given twice")
-		case dst.Kind() == reflect.Map && v.items[i].kind == cell && v.items[i].blank():
+		case dst.Kind() == reflect.Map && isCell(member) && isBlank(member):
 		case dst.Kind() == reflect.Map:
 			k, item := reflect.New(dst.Type().Key()).Elem(), reflect.New(dst.Type().Elem()).Elem()
-			if err = store(k, value{kind: text, text: key}); err == nil {
+			if err = store(k, newText(key)); err == nil {
 				if earlier := dst.MapIndex(k); earlier.IsValid() { // from another column
 					item.Set(earlier)
 				}
-				err = store(item, v.items[i])
+				err = store(item, member)
 				dst.SetMapIndex(k, item)
 			}
 		default:
-			err = storeField(dst, key, v.items[i])
+			err = storeField(dst, key, member)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
@@ -132,7 +133,7 @@ func storeObject(dst reflect.Value, v value) error {
 	return nil
 }
 
-func storeField(dst reflect.Value, name string, v value) error {
+func storeField(dst reflect.Value, name string, v *yaml.Node) error {
 	index, ok := fieldIndex(dst.Type(), name)
 	if !ok {
 		return fmt.Errorf("no such field; want one of %s", strings.Join(fieldNames(dst.Type()), ", "))
@@ -153,15 +154,15 @@ func storeField(dst reflect.Value, name string, v value) error {
 
 var booleans = map[string]bool{"true": true, "yes": true, "y": true, "1": true, "false": false, "no": false, "n": false, "0": false}
 
-func storeScalar(dst reflect.Value, v value) error {
+func storeScalar(dst reflect.Value, v *yaml.Node) error {
 	switch {
 	case dst.Kind() == reflect.String:
-		dst.SetString(v.text)
+		dst.SetString(v.Value)
 		return nil
 	case dst.Kind() == reflect.Bool:
-		b, ok := booleans[strings.ToLower(strings.TrimSpace(v.text))]
+		b, ok := booleans[strings.ToLower(strings.TrimSpace(v.Value))]
 		if !ok {
-			return fmt.Errorf("want true or false, not %s", v)
+			return fmt.Errorf("want true or false, not %s", show(v))
 		}
 		dst.SetBool(b)
 		return nil
@@ -190,7 +191,7 @@ func storeScalar(dst reflect.Value, v value) error {
 		dst.SetUint(n)
 	}
 	if err != nil {
-		return fmt.Errorf("want a plain number that fits %s, not %s", dst.Type(), v)
+		return fmt.Errorf("want a plain number that fits %s, not %s", dst.Type(), show(v))
 	}
 	return nil
 }
@@ -205,11 +206,11 @@ var (
 
 // plainNumber returns v as strconv reads numbers. It refuses to choose between
 // a decimal mark and a thousands separator.
-func plainNumber(v value, fractional bool) (string, error) {
-	s := strings.Replace(strings.TrimSpace(v.text), "\u2212", "-", 1)
-	if m := maybeThousands.FindStringSubmatch(s); m != nil && v.kind != literal && (!fractional || (m[1] == ",") != v.decimalComma) {
+func plainNumber(v *yaml.Node, fractional bool) (string, error) {
+	s := strings.Replace(strings.TrimSpace(v.Value), "\u2212", "-", 1)
+	if m := maybeThousands.FindStringSubmatch(s); m != nil && !isLiteral(v) && (!fractional || (m[1] == ",") != (v.Tag == commaCell)) {
 		return "", fmt.Errorf("%s is ambiguous, as %q could mark thousands or decimals; write %s, or use a decimal point throughout",
-			v, m[1], strings.Replace(s, m[1], "", 1))
+			show(v), m[1], strings.Replace(s, m[1], "", 1))
 	}
 	switch {
 	case commaGroups.MatchString(s):
@@ -220,7 +221,7 @@ func plainNumber(v value, fractional bool) (string, error) {
 			parts = strings.Split(s, ".")
 		}
 		s = strings.Replace(strings.Join(parts, ""), ",", ".", 1)
-	case v.decimalComma:
+	case v.Tag == commaCell:
 		s = strings.Replace(s, ",", ".", 1)
 	}
 	if !fractional {
@@ -229,13 +230,13 @@ func plainNumber(v value, fractional bool) (string, error) {
 	return s, nil
 }
 
-func storeTime(dst *time.Time, v value) (err error) {
+func storeTime(dst *time.Time, v *yaml.Node) (err error) {
 	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02T15:04:05"} {
-		if *dst, err = time.Parse(layout, strings.TrimSpace(v.text)); err == nil {
+		if *dst, err = time.Parse(layout, strings.TrimSpace(v.Value)); err == nil {
 			return nil
 		}
 	}
-	return fmt.Errorf("want a time such as 2006-01-31 or 2006-01-31T15:04:05Z, not %s", v)
+	return fmt.Errorf("want a time such as 2006-01-31 or 2006-01-31T15:04:05Z, not %s", show(v))
 }
 
 var unspaced = strings.NewReplacer(" ", "", "_", "", "-", "", "\u00a0", "")

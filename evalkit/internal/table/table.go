@@ -1,5 +1,5 @@
 // Package table reads tables of test cases from JSON, JSON Lines, YAML and CSV.
-// Every format becomes the same tree of values, and the Go type that a value is
+// Every format becomes the same tree of YAML nodes, and the Go type that a value is
 // stored in decides what its text means.
 package table
 
@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
 	"github.com/agenteval/agenteval/internal/textfile"
@@ -28,7 +30,7 @@ type Case[In, Out any] struct {
 // A row is a case that is not yet typed.
 type row struct {
 	where string // "line 3"
-	value value
+	value *yaml.Node
 }
 
 // Load reads the file at path. Any bad row fails the whole table.
@@ -157,13 +159,13 @@ func (c *columns) resolve(name string) ([]string, error) {
 }
 
 // fill stores a row in a Case, and returns the fields that it gave.
-func (c *columns) fill(dst reflect.Value, v value) (given []string, err error) {
-	if v.kind != object {
-		return nil, fmt.Errorf("want a case with an id, an input and a want, not %s", v)
+func (c *columns) fill(dst reflect.Value, v *yaml.Node) (given []string, err error) {
+	if v.Tag != object {
+		return nil, fmt.Errorf("want a case with an id, an input and a want, not %s", show(v))
 	}
 	// The keys that gave each path, and that gave something at or below it.
 	whole, part := map[string]string{}, map[string]string{}
-	for i, key := range v.keys {
+	for key, item := range members(v) {
 		path, err := c.resolve(key)
 		if err != nil {
 			return nil, err
@@ -184,9 +186,8 @@ func (c *columns) fill(dst reflect.Value, v value) (given []string, err error) {
 			part[at] = key
 		}
 		given = append(given, path[0])
-		item := v.items[i]
 		for _, name := range slices.Backward(path) {
-			item = value{kind: object, keys: []string{name}, items: []value{item}}
+			item = &yaml.Node{Tag: object, Content: []*yaml.Node{newText(name), item}}
 		}
 		if err := store(dst, item); err != nil {
 			return nil, err
@@ -197,37 +198,35 @@ func (c *columns) fill(dst reflect.Value, v value) (given []string, err error) {
 
 // expand returns the rows in a document: a list, an object with a list of
 // "cases", an object of cases by ID, or one case.
-func (c *columns) expand(doc row) []row {
-	v := doc.value.withoutDefinitions()
-	at := func(item value, otherwise string) row {
-		if item.line > 0 {
-			otherwise = fmt.Sprint("line ", item.line)
+func (c *columns) expand(doc row) (rows []row) {
+	v := withoutDefinitions(doc.value)
+	add := func(item *yaml.Node, where string) {
+		if item.Line > 0 {
+			where = fmt.Sprint("line ", item.Line)
 		}
-		return row{otherwise, item}
+		rows = append(rows, row{where, item})
 	}
-	var rows []row
-	switch i := slices.IndexFunc(v.keys, isCases); {
-	case v.kind == null:
-	case v.kind == list:
-		for i, item := range v.items {
-			if item.kind != null {
-				rows = append(rows, at(item, fmt.Sprint("case ", i+1)))
+	switch cases := find(v, isCases); {
+	case v.Tag == null:
+	case v.Tag == list:
+		for i, item := range v.Content {
+			if item.Tag != null {
+				add(item, fmt.Sprint("case ", i+1))
 			}
 		}
-	case v.kind != object || slices.ContainsFunc(v.keys, c.isInput):
-		rows = []row{doc}
-	case i >= 0:
-		return c.expand(row{doc.where, v.items[i]})
-	case len(v.items) == 0 || slices.ContainsFunc(v.items, func(item value) bool { return item.kind != object }):
-		rows = []row{doc}
-	default:
-		for i, item := range v.items {
-			if !slices.ContainsFunc(item.keys, func(key string) bool { return fold(key) == "id" }) {
-				item.keys = append(slices.Clip(item.keys), "id")
-				item.items = append(slices.Clip(item.items), value{kind: text, text: v.keys[i]})
-			}
-			rows = append(rows, at(item, fmt.Sprintf("case %q", v.keys[i])))
+	case len(v.Content) == 0 || find(v, c.isInput) != nil:
+		return []row{doc}
+	case cases != nil:
+		return c.expand(row{doc.where, cases})
+	}
+	for id, item := range members(v) {
+		if item.Tag != object {
+			return []row{doc}
 		}
+		if find(item, func(key string) bool { return fold(key) == "id" }) == nil {
+			item = &yaml.Node{Tag: object, Line: item.Line, Content: append(slices.Clip(item.Content), newText("id"), newText(id))}
+		}
+		add(item, fmt.Sprintf("case %q", id))
 	}
 	return rows
 }
@@ -236,16 +235,14 @@ func isCases(key string) bool { return fold(key) == "cases" }
 
 // withoutDefinitions drops the members of a document that are there to be
 // aliased: anchors beside its list of cases, or whose key starts with _.
-func (v value) withoutDefinitions() value {
-	i := slices.IndexFunc(v.keys, isCases)
-	hasList := i >= 0 && v.items[i].kind >= list
-	if v.kind != object || !slices.ContainsFunc(v.items, func(item value) bool { return item.anchored }) {
+func withoutDefinitions(v *yaml.Node) *yaml.Node {
+	if v.Tag != object || v.Line == 0 {
 		return v
 	}
-	kept := value{kind: object, line: v.line}
-	for j, key := range v.keys {
-		if j == i || !v.items[j].anchored || !hasList && !strings.HasPrefix(key, "_") {
-			kept.keys, kept.items = append(kept.keys, key), append(kept.items, v.items[j])
+	cases, kept := find(v, isCases), &yaml.Node{Tag: object}
+	for key, item := range members(v) {
+		if item == cases || item.Anchor == "" || (cases == nil || isScalar(cases)) && !strings.HasPrefix(key, "_") {
+			kept.Content = append(kept.Content, newText(key), item)
 		}
 	}
 	return kept

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 
@@ -16,76 +17,69 @@ import (
 	"github.com/agenteval/agenteval/internal/records"
 )
 
-type kind int
-
+// The tags of nodes. CSV text can mean anything, so it has tags of its own.
 const (
-	null    kind = iota
-	text         // a string
-	literal      // a number or a boolean, as it was written
-	cell         // CSV text, which can mean anything
-	list
-	object
+	null, text, number, list, object = "!!null", "!!str", "!!float", "!!seq", "!!map"
+
+	cell      = "!cell"
+	commaCell = "!cell," // its file writes one and a half as 1,5
 )
 
-type value struct {
-	kind  kind
-	text  string
-	keys  []string // of an object
-	items []value
-	line  int // if the format tells
-	// decimalComma says that the cell's file writes one and a half as 1,5.
-	decimalComma bool
-	anchored     bool // in YAML
-}
+func isCell(v *yaml.Node) bool    { return v.Tag == cell || v.Tag == commaCell }
+func isLiteral(v *yaml.Node) bool { return v.Tag == number || v.Tag == "!!int" || v.Tag == "!!bool" }
+func isScalar(v *yaml.Node) bool  { return v.Tag != list && v.Tag != object }
+func isBlank(v *yaml.Node) bool   { return v.Tag == null || isCell(v) && v.Value == "" }
 
-func (v value) blank() bool {
-	return v.kind == null || v.kind == cell && v.text == ""
-}
+func newText(s string) *yaml.Node { return &yaml.Node{Tag: text, Value: s} }
 
-func (v value) String() string {
-	switch v.kind {
-	case null:
-		return "nothing"
-	case list:
-		return "a list"
-	case object:
-		return "an object"
-	}
-	return fmt.Sprintf("%.60q", v.text)
-}
-
-// json returns v for a type that reads itself, or that says nothing of what it holds.
-func (v value) json() []byte { return v.appendJSON(nil) }
-
-func (v value) appendJSON(out []byte) []byte {
-	switch v.kind {
-	case null:
-		return append(out, "null"...)
-	case list, object:
-		brackets := "[]"
-		if v.kind == object {
-			brackets = "{}"
-		}
-		out = append(out, brackets[0])
-		for i, item := range v.items {
-			if i > 0 {
-				out = append(out, ',')
-			}
-			if v.kind == object {
-				out = append(append(out, quote(v.keys[i])...), ':')
-			}
-			out = item.appendJSON(out)
-		}
-		return append(out, brackets[1])
-	case literal, cell:
-		if lower := strings.ToLower(v.text); lower == "true" || lower == "false" {
-			return append(out, lower...)
-		}
-		if json.Valid([]byte(v.text)) {
-			return append(out, v.text...)
+// members yields those of an object, and nothing for any other value.
+func members(v *yaml.Node) iter.Seq2[string, *yaml.Node] {
+	return func(yield func(string, *yaml.Node) bool) {
+		for i := 0; v.Tag == object && i < len(v.Content) && yield(v.Content[i].Value, v.Content[i+1]); i += 2 {
 		}
 	}
-	return append(out, quote(v.text)...)
+}
+
+// find returns the first member whose key fits, or nil.
+func find(v *yaml.Node, fits func(key string) bool) *yaml.Node {
+	for key, item := range members(v) {
+		if fits(key) {
+			return item
+		}
+	}
+	return nil
+}
+
+func show(v *yaml.Node) string {
+	if name, ok := map[string]string{null: "nothing", list: "a list", object: "an object"}[v.Tag]; ok {
+		return name
+	}
+	return fmt.Sprintf("%.60q", v.Value)
+}
+
+// toJSON returns v for a type that reads itself, or that says nothing of what it holds.
+func toJSON(v *yaml.Node) []byte {
+	var parts [][]byte
+	switch lower := strings.ToLower(v.Value); {
+	case v.Tag == null:
+		return []byte("null")
+	case v.Tag == list:
+		for _, item := range v.Content {
+			parts = append(parts, toJSON(item))
+		}
+		return fmt.Appendf(nil, "[%s]", bytes.Join(parts, []byte(",")))
+	case v.Tag == object:
+		for key, item := range members(v) {
+			parts = append(parts, fmt.Appendf(quote(key), ":%s", toJSON(item)))
+		}
+		return fmt.Appendf(nil, "{%s}", bytes.Join(parts, []byte(",")))
+	case !isLiteral(v) && !isCell(v):
+	case lower == "true" || lower == "false":
+		return []byte(lower)
+	case json.Valid([]byte(v.Value)):
+		return []byte(v.Value)
+	}
+	return quote(v.Value)
 }
 
 func quote(s string) []byte {
@@ -107,25 +101,26 @@ func parseJSON(data []byte, cols *columns) ([]row, error) {
 	return rows, nil
 }
 
-func fromJSON(r gjson.Result) value {
+func fromJSON(r gjson.Result) *yaml.Node {
 	switch r.Type {
 	case gjson.Null:
-		return value{}
+		return &yaml.Node{Tag: null}
 	case gjson.String:
-		return value{kind: text, text: r.Str}
+		return newText(r.Str)
 	case gjson.JSON:
-		v := value{kind: list}
+		v := &yaml.Node{Tag: list}
 		if r.IsObject() {
-			v.kind = object
+			v.Tag = object
 		}
 		for key, item := range r.ForEach {
-			if v.items = append(v.items, fromJSON(item)); v.kind == object {
-				v.keys = append(v.keys, key.Str)
+			if v.Tag == object {
+				v.Content = append(v.Content, newText(key.Str))
 			}
+			v.Content = append(v.Content, fromJSON(item))
 		}
 		return v
 	}
-	return value{kind: literal, text: r.Raw}
+	return &yaml.Node{Tag: number, Value: r.Raw}
 }
 
 func parseYAML(data []byte, cols *columns) ([]row, error) {
@@ -134,7 +129,6 @@ func parseYAML(data []byte, cols *columns) ([]row, error) {
 	}
 	var rows []row
 	var checker bounded.YAML
-	shared := anchors{}
 	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
@@ -145,67 +139,40 @@ func parseYAML(data []byte, cols *columns) ([]row, error) {
 		if err := checker.Check(&doc); err != nil {
 			return nil, err
 		}
-		v := shared.fromYAML(doc.Content[0])
-		rows = append(rows, cols.expand(row{fmt.Sprint("line ", v.line), v})...)
+		v := doc.Content[0]
+		resolve(v)
+		rows = append(rows, cols.expand(row{fmt.Sprint("line ", v.Line), v})...)
 	}
 }
 
-// anchors holds the values that aliases share.
-type anchors map[*yaml.Node]value
-
-func (a anchors) fromYAML(n *yaml.Node) value {
-	v := value{line: n.Line, text: n.Value, anchored: n.Anchor != ""}
+// resolve puts what they stand for in place of aliases and merges.
+func resolve(n *yaml.Node) {
+	for _, item := range n.Content {
+		resolve(item)
+	}
 	switch n.Kind {
-	case yaml.AliasNode:
-		v = a[n.Alias]
-		v.anchored = false
+	case yaml.AliasNode: // its anchor came first
+		*n = *n.Alias
+		n.Anchor = ""
 	case yaml.SequenceNode:
-		v.kind, v.items = list, make([]value, len(n.Content))
-		for i, item := range n.Content {
-			v.items[i] = a.fromYAML(item)
-		}
+		n.Tag = list
 	case yaml.MappingNode:
-		v.kind = object
-		var merged []value
-		for pair := range slices.Chunk(n.Content, 2) {
-			switch key, item := a.fromYAML(pair[0]), a.fromYAML(pair[1]); {
-			case pair[0].ShortTag() != "!!merge":
-				v.keys, v.items = append(v.keys, key.text), append(v.items, item)
-			case item.kind == list:
-				merged = item.items
-			default:
-				merged = []value{item}
-			}
+		n.Tag = object
+		i := slices.IndexFunc(n.Content, func(key *yaml.Node) bool { return key.Tag == "!!merge" })
+		if i < 0 || i%2 == 1 {
+			return
 		}
-		v.merge(merged)
-	default:
-		switch n.ShortTag() {
-		case "!!null":
-		case "!!int", "!!float", "!!bool":
-			v.kind = literal
-		default:
-			v.kind = text
+		bases := []*yaml.Node{{Tag: object, Content: slices.Concat(n.Content[:i], n.Content[i+2:])}, n.Content[i+1]}
+		if bases[1].Tag == list {
+			bases = append(bases[:1], bases[1].Content...)
 		}
-	}
-	if v.anchored {
-		a[n] = v
-	}
-	return v
-}
-
-// merge adds the members that v lacks. Of the bases, the first to have one wins.
-func (v *value) merge(bases []value) {
-	if len(bases) == 0 {
-		return
-	}
-	has := map[string]bool{}
-	for _, key := range v.keys {
-		has[key] = true
-	}
-	for _, base := range bases {
-		for i, key := range base.keys {
-			if !has[key] {
-				v.keys, v.items, has[key] = append(v.keys, key), append(v.items, base.items[i]), true
+		n.Content = nil
+		has := map[string]bool{} // the first to have a key wins
+		for _, base := range bases {
+			for key, item := range members(base) {
+				if !has[key] {
+					n.Content, has[key] = append(n.Content, newText(key), item), true
+				}
 			}
 		}
 	}
