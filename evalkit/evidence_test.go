@@ -39,7 +39,7 @@ func TestSecretsAndEscapesStayOut(t *testing.T) {
 				trial := evalkit.TrialFrom(ctx)
 				trial.Logf("%s", text)
 				trial.Warn(text)
-				trial.Explain("tone", text)
+				trial.Score("tone", 1, text)
 				trial.Describe("cli", text)
 				evalkit.Progressf("%s", text)
 				w, err := trial.Create("never/closed.txt")

@@ -51,7 +51,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 		e.halt(report.Interrupted, err)
 		return e.report
 	}
-	e.runTrials(t)
+	e.runTrials(t, e.slots, e.report.Cases)
 	return e.report
 }
 
@@ -194,17 +194,18 @@ func (e *execution) cells() []Cell {
 	return cells
 }
 
-func (e *execution) runTrials(t *testing.T) {
+// runTrials puts each slot's verdict, if it gets one, in rows at its index.
+func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 	var next atomic.Int64
 	work := func() {
 		var line entry
 		var row report.Trial
 		for e.run.stopped() == nil {
 			i := int(next.Add(1)) - 1
-			if i >= len(e.slots) {
+			if i >= len(slots) {
 				return
 			}
-			s := &e.slots[i]
+			s := &slots[i]
 			if e.budgetSpent() {
 				// What an earlier run paid for costs nothing now.
 				if found, _ := e.findEarlier(s.Cell, nil, false); found == nil {
@@ -217,13 +218,13 @@ func (e *execution) runTrials(t *testing.T) {
 			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s, &line, &row) })
 			if line.Trial != nil {
 				e.record(&line)
-				e.update(func(r *report.Report) { r.Cases[s.index] = row })
+				e.update(func(*report.Report) { rows[s.index] = row })
 			}
 		}
 	}
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for range min(cmp.Or(e.settings.Parallel, e.plan.Parallel, 1), len(e.slots)) - 1 {
+	for range min(cmp.Or(e.settings.Parallel, e.plan.Parallel, 1), len(slots)) - 1 {
 		workers.Go(work)
 	}
 	work()
@@ -259,11 +260,11 @@ func (e *execution) warn(text string) {
 
 // record writes to the journal, without secrets. A run that cannot keep its results stops.
 func (e *execution) record(line *entry) {
-	if r := line.Attempt; r != nil && r.Output == "" {
-		r.Output = e.rules().Seal(string(r.actual))
-	}
 	if line.Trial != nil {
 		hideRow(e.rules(), line.Trial)
+	}
+	if line.fold(); line.Attempt != nil && line.Attempt.Output == "" {
+		line.Attempt.Output = e.rules().Seal(string(line.Attempt.actual))
 	}
 	if err := e.journal.append(line); err != nil {
 		e.run.stop(err)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const journalName = "journal.ndjson"
@@ -29,6 +30,25 @@ type entry struct {
 	Case    string            `json:"case,omitempty"`
 	Attempt *record           `json:"attempt,omitempty"`
 	Trial   *report.Trial     `json:"trial,omitempty"`
+	// Bare, in place of Attempt, names the run of one that left only the trial's Actual.
+	Bare string `json:"bare,omitempty"`
+}
+
+// fold leaves out an attempt that its trial says all about. That keeps
+// offline cases cheap.
+func (e *entry) fold() {
+	a, t := e.Attempt, e.Trial
+	if a != nil && t != nil && t.Outcome == report.Pass && bytes.Equal(a.actual, t.Actual) &&
+		a.Live+a.Limit == "" && len(a.Files)+len(a.Scores) == 0 && a.Detail == nil && a.Usage == nil {
+		e.Attempt, e.Bare = nil, a.Run
+	}
+}
+
+func (e entry) unfolded() entry {
+	if t := e.Trial; e.Bare != "" && t != nil {
+		e.Attempt = &record{ID: t.ID, Variant: t.Variant, Repeat: t.Repeat, Run: e.Bare, Output: redact.Rules{}.Seal(string(t.Actual))}
+	}
+	return e
 }
 
 // A header holds the inputs that all trials of a journal share.
@@ -128,7 +148,7 @@ func readJournal(path string, visit func(entry)) (damaged int, err error) {
 		case e.Header != nil && e.Header.SchemaVersion > report.SchemaVersion:
 			return 0, fmt.Errorf("%s has format %d, and this version of agenteval reads up to %d; upgrade it", path, e.Header.SchemaVersion, report.SchemaVersion)
 		default:
-			visit(e)
+			visit(e.unfolded())
 		}
 		if err != nil {
 			return damaged, nil

@@ -85,7 +85,7 @@ func TestPlan(t *testing.T) {
 			Run: func(ctx context.Context, trial *evalkit.Trial) (report.Result, error) {
 				called(ctx)
 				trial.Describe("cli", "1.2")
-				trial.Explain("tone", "why")
+				trial.Score("tone", 1, "why")
 				trial.Logf("input: %s", trial.Input())
 				return report.Result{Outcome: report.Fail, Detail: &report.Detail{Rationale: map[string]string{"own": "kept"}}}, nil
 			},

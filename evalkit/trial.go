@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -66,24 +67,15 @@ func (t *Trial) Input() string {
 	return string(input)
 }
 
-// Score records a named score, on which variants are compared. Higher is better.
-func (t *Trial) Score(name string, value float64) {
+// Score records a named score, on which variants are compared, and perhaps the
+// reasons for it. Higher is better.
+func (t *Trial) Score(name string, value float64, reasons ...string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.scores == nil {
-		t.scores = map[string]float64{}
+	t.scores = merged(t.scores, map[string]float64{name: value})
+	if why := strings.Join(reasons, "\n"); why != "" {
+		t.rationale = merged(t.rationale, map[string]string{name: why})
 	}
-	t.scores[name] = value
-}
-
-// Explain records why the score of that name was given.
-func (t *Trial) Explain(name, rationale string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.rationale == nil {
-		t.rationale = map[string]string{}
-	}
-	t.rationale[name] = rationale
 }
 
 // Logf writes to the subtest's log, with secrets redacted.

@@ -1,9 +1,12 @@
 package stats
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // Flipping the signs of a subset of the differences raises their sum about a
@@ -56,11 +59,18 @@ func signFlip(diffs []float64, noise, level float64) (p, low, high float64) {
 	if tail < 0 {
 		return p, math.Inf(-1), math.Inf(1)
 	}
-	low = quantile(subsets, tail)
-	for i := range subsets {
-		subsets[i].mean = -subsets[i].mean
+	slices.SortFunc(subsets, func(a, b subset) int { return cmp.Compare(a.mean, b.mean) })
+	return p, quantile(slices.All(subsets), tail), quantile(slices.Backward(subsets), tail)
+}
+
+// quantile returns the first mean at which the weight so far exceeds tail.
+func quantile(subsets iter.Seq2[int, subset], tail float64) (mean float64) {
+	for _, s := range subsets {
+		if mean, tail = s.mean, tail-s.weight; tail < 0 {
+			break
+		}
 	}
-	return p, low, 0 - quantile(subsets, tail)
+	return mean
 }
 
 // allSubsets enumerates the subsets by how many of each distinct difference
@@ -169,37 +179,4 @@ func normalFlip(diffs []float64, level float64) (p, low, high float64) {
 	z := normalQuantile(1 - level/2)
 	half := z * math.Sqrt(squares(diffs, m)/(n*(n-z*z)))
 	return math.Erfc(math.Abs(n*m) / math.Sqrt(2*squares(diffs, 0))), m - half, m + half
-}
-
-// quantile returns the least mean at which the weight so far exceeds tail. It
-// reorders subsets, and takes linear time where sorting would dominate Compare.
-func quantile(subsets []subset, tail float64) float64 {
-	for {
-		pivot := subsets[len(subsets)/2].mean
-		less, more := 0, len(subsets)
-		var below, at float64
-		for i := 0; i < more; {
-			switch s := subsets[i]; {
-			case s.mean < pivot:
-				below += s.weight
-				subsets[i], subsets[less] = subsets[less], s
-				less++
-				i++
-			case s.mean > pivot:
-				more--
-				subsets[i], subsets[more] = subsets[more], s
-			default:
-				at += s.weight
-				i++
-			}
-		}
-		switch {
-		case below > tail && less > 0:
-			subsets = subsets[:less]
-		case below+at > tail || more == len(subsets):
-			return pivot
-		default:
-			subsets, tail = subsets[more:], tail-(below+at)
-		}
-	}
 }
