@@ -1,10 +1,16 @@
 package ecosystem
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/registry"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 )
 
@@ -15,13 +21,34 @@ type Checkout struct {
 	Format               testlog.Format
 	// Open says that the task leaves it to its files how it is built and graded.
 	Open bool
-	// OwnImage says that it names an image, and Network that its trials are online.
-	OwnImage, Network bool
+	// OwnImage says that it names an image, OwnSetup that it has set-up commands,
+	// and Network that its trials are online.
+	OwnImage, OwnSetup, Network bool
 	// Tree returns the files that it starts with. It may have to fetch the repository.
 	Tree func() (Tree, error)
 	// Reference returns what its fix and hidden tests change, which is nothing if
 	// they do not apply: validation decides on that.
 	Reference func() (filediff.Set, error)
+}
+
+// Solved returns the files as the fix and the hidden tests leave them.
+func (c Checkout) Solved() (Tree, error) {
+	base, err := c.Tree()
+	if err != nil {
+		return base, err
+	}
+	changes, err := c.Reference()
+	names := slices.DeleteFunc(slices.Concat(base.Names, changes.Paths()), func(name string) bool {
+		f, changed := changes[name]
+		return changed && !f.Exists()
+	})
+	slices.Sort(names)
+	return Tree{slices.Compact(names), func(name string) []byte {
+		if f, changed := changes[name]; changed {
+			return f.Data
+		}
+		return base.Read(name)
+	}}, err
 }
 
 // A Tree is a repository's files.
@@ -42,12 +69,14 @@ type Setup struct {
 	// Toolchain is told whether programs of this machine can run in the sandbox.
 	Toolchain func(ctx context.Context, native bool) (Toolchain, error)
 
-	// Registry is served to the task's set-up commands and to the builds of Stock.
+	// Registry is served to every step below, and to the task's set-up commands.
 	// Configure returns the files, below the user's home, that lead to its url.
 	Registry  http.Handler
 	Configure func(url string) filediff.Set
 	// Explain may improve the error of a step that had the Registry.
 	Explain func(error) error
+
+	Layer *Layer
 
 	// Fetch runs before the task's set-up commands, with a copy of the checkout
 	// in dir on this machine, which it may change. Warm runs after them.
@@ -60,6 +89,43 @@ type Setup struct {
 	Close func()
 }
 
+// A Layer is a part of the image that is made before the checkout is in it, with
+// no network. All tasks with the same toolchain, Key and Files share it.
+type Layer struct {
+	Key string
+	// Files, such as lock files, are in the working folder while Install runs.
+	Files   filediff.Set
+	Install func(context.Context, Shell) error
+}
+
+// install runs a script that fetches through relay. If a registry failed, that is
+// an error even when the script went on: it may have left out an optional package.
+// Any other failure is the task's.
+func install(ctx context.Context, sh Shell, relay *registry.Relay, script string) error {
+	relay.TakeFailures()
+	out, err := sh.Run(ctx, script)
+	if err != nil {
+		return err
+	}
+	absent := ""
+	for _, f := range relay.TakeFailures() {
+		if len(f.Faults) == 0 {
+			absent = "\n" + f.Error()
+		} else if out.Code != 0 || !strings.Contains(f.Error(), "answers 403") { // how some say that they lack it
+			return fmt.Errorf("a package registry failed: %w", f)
+		}
+	}
+	switch {
+	case out.Stopped != "" || out.Code != 0 && starved.Match(out.Log):
+		return fmt.Errorf("installing its dependencies %s:\n%s", cmp.Or(out.Stopped, "ran out of memory or space"), out.Tail)
+	case out.Code != 0:
+		return InvalidError{fmt.Errorf("its dependencies cannot be installed:\n%s%s", out.Tail, absent)}
+	}
+	return nil
+}
+
+var starved = regexp.MustCompile(`(?i)no space left on device|cannot allocate memory|out of memory`)
+
 // A Toolchain is what a sandbox gets to build with.
 type Toolchain struct {
 	// Image is a public image that stands in for the default one.
@@ -69,6 +135,9 @@ type Toolchain struct {
 	Main     Tool
 	Parts    []string
 	Variable string
+	// Programs are others of this machine to put on PATH. With them, Main may be
+	// empty; a process sandbox then has those on this machine's PATH.
+	Programs []string
 	// Tools are added in any case.
 	Tools []Tool
 }

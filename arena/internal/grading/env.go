@@ -160,7 +160,8 @@ func resolveFormat(t task.Task, has func(name string) bool) (task.Format, error)
 			return system.Format(), nil
 		}
 	}
-	return "", invalid("it names no grader and has no go.mod: set Grader.Format to one of %q, or Grader.Parse", testlog.Formats())
+	return "", invalid("its kind of project is not one that we recognise: set Environment.Image to an image that has its toolchain and dependencies, "+
+		"Grader.Command to what runs its tests, and Grader.Format to one of %q (or Grader.Parse)", testlog.Formats())
 }
 
 func hashFolder(dir string) (string, error) {

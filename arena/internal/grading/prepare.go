@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
@@ -69,6 +70,11 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	}
 	for _, s := range setups {
 		if err := e.equip(ctx, s, c); err != nil {
+			return nil, err
+		}
+	}
+	for _, s := range setups {
+		if err := e.addLayer(ctx, s); err != nil {
 			return nil, err
 		}
 	}
@@ -144,6 +150,9 @@ func fill(ctx context.Context, sh setupShell, setups setups, commit string) erro
 				return err
 			}
 		}
+	}
+	if slices.ContainsFunc(setups, func(s *ecosystem.Setup) bool { return s.Layer != nil }) {
+		return excludeOutput(ctx, sb, t)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package grading
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -67,7 +68,7 @@ func (e *Env) checkout(ctx context.Context, commit string) ecosystem.Checkout {
 	t := e.Task
 	c := ecosystem.Checkout{
 		BuildSystem: t.BuildSystem, Command: t.Grader.Command, Format: declaredFormat(t),
-		OwnImage: e.Spec.Image != fixtures.Image{}, Network: t.Environment.Network,
+		OwnImage: e.Spec.Image != fixtures.Image{}, OwnSetup: len(t.Environment.Setup) > 0, Network: t.Environment.Network,
 		Tree: sync.OnceValues(func() (ecosystem.Tree, error) { return openTree(ctx, t, commit) }),
 	}
 	c.Open = c.BuildSystem == "" && c.Command == "" && c.Format == "" && t.Grader.Parse == nil
@@ -124,12 +125,12 @@ func (e *Env) equip(ctx context.Context, s *ecosystem.Setup, c ecosystem.Checkou
 		return err
 	}
 	e.Spec.Image.Name = cmp.Or(t.Image, e.Spec.Image.Name)
-	if t.Main.Dir != "" {
+	if t.Main.Dir != "" || len(t.Programs) > 0 {
 		tree, err := c.Tree()
 		if err != nil {
 			return err
 		}
-		main := fixtures.Toolchain{Tool: fixtures.Tool{Name: t.Main.Name, Dir: t.Main.Dir}, Parts: t.Parts, Variable: t.Variable}
+		main := fixtures.Toolchain{Tool: fixtures.Tool{Name: t.Main.Name, Dir: t.Main.Dir}, Parts: t.Parts, Variable: t.Variable, Programs: t.Programs}
 		for _, other := range ecosystem.Recognise(tree.Names) {
 			main.Programs = append(main.Programs, other.Programs...)
 		}
@@ -141,6 +142,31 @@ func (e *Env) equip(ctx context.Context, s *ecosystem.Setup, c ecosystem.Checkou
 		e.Spec.Tools = append(slices.Clip(e.Spec.Tools), fixtures.Tool{Name: tool.Name, Dir: tool.Dir})
 	}
 	return nil
+}
+
+// addLayer puts the layer of s, which other tasks share, on e's image.
+func (e *Env) addLayer(ctx context.Context, s *ecosystem.Setup) (err error) {
+	if s.Layer == nil {
+		return nil
+	}
+	key := []any{imageVersion, s.Layer.Key, e.Task.Environment.Activate}
+	for _, name := range s.Layer.Files.Paths() {
+		key = append(key, name, s.Layer.Files[name].Data)
+	}
+	spec := e.Spec
+	spec.Network = false
+	e.Spec.Image, err = fixtures.Prepare(ctx, spec, hashOf(key...), func(ctx context.Context, sb *fixtures.Sandbox) error {
+		evalkit.Progressf("fetching the dependencies of task %s", e.Task.ID)
+		if err := write(ctx, sb, s.Layer.Files); err != nil {
+			return err
+		}
+		sh := setupShell{e, sb, nil}
+		if err := (setups{s}).serve(ctx, sh, func() error { return s.Layer.Install(ctx, sh) }); err != nil {
+			return err
+		}
+		return sb.Remove(ctx, sb.Workdir(), s.Layer.Files.Paths())
+	})
+	return err
 }
 
 // serve lets the package managers in sh reach their registries while work runs.
@@ -183,14 +209,18 @@ func (all setups) stock(ctx context.Context, e *Env) (fixtures.Image, error) {
 				return err
 			}
 		}
-		// An agent's builds stay out of git status, in a project whose own rules do not see to that.
-		files, err := list(ctx, sb)
-		if err != nil {
-			return err
-		}
-		rules := strings.Join(ecosystem.Output(t.Grader.Command, files.paths()), "\n") + "\n"
-		return write(ctx, sb, filediff.Set{".git/info/exclude": filediff.NewFile([]byte(rules), 0o644)})
+		return excludeOutput(ctx, sb, t)
 	})
+}
+
+// excludeOutput keeps an agent's builds out of git status, in a project whose own rules do not see to that.
+func excludeOutput(ctx context.Context, sb *fixtures.Sandbox, t task.Task) error {
+	var tracked bytes.Buffer
+	if _, err := sb.Run(ctx, fixtures.Cmd{Args: []string{"git", "ls-files", "-z"}, Stdout: &tracked}); err != nil {
+		return context.Cause(ctx) // an image without git has no status
+	}
+	rules := strings.Join(ecosystem.Output(t.Grader.Command, strings.Split(tracked.String(), "\x00")), "\n") + "\n"
+	return write(ctx, sb, filediff.Set{".git/info/exclude": filediff.NewFile([]byte(rules), 0o644)})
 }
 
 func (all setups) scratch(ctx context.Context, e *Env, solved bool, build func(ecosystem.Shell) error) error {

@@ -4,6 +4,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -40,6 +41,10 @@ type File struct {
 	Path    string   // below a source's URL
 	Sources []Source // in the order in which they are asked
 	Mutable bool     // so the cached copy does not count
+	// Ref, if set, is asked for in place of Path. It is escaped, and may have a query.
+	Ref string
+	// Rewrite marks an index, which may be a web page. A Relay at url passes it through this func.
+	Rewrite func(index []byte, url string) []byte
 }
 
 // A FetchError says why no source gave a file.
@@ -107,7 +112,7 @@ func (c *Client) Fetch(ctx context.Context, f File) (string, error) {
 	failure := &FetchError{Path: f.Path}
 	for i, source := range f.Sources {
 		local := filepath.Join(dirs[i], cache.Key(f.Path))
-		switch err := c.fetchFrom(ctx, source, f.Path, local); {
+		switch err := c.fetchFrom(ctx, source, f, local); {
 		case err == nil:
 			return local, nil
 		case ctx.Err() != nil:
@@ -126,7 +131,7 @@ var errAbsent = errors.New("does not have it")
 // An outage is a fault that may pass, and that the source's other files would meet too.
 type outage struct{ error }
 
-func (c *Client) fetchFrom(ctx context.Context, source Source, path, local string) error {
+func (c *Client) fetchFrom(ctx context.Context, source Source, f File, local string) error {
 	if source.Refusal != "" {
 		return errors.New("was not asked: " + source.Refusal)
 	}
@@ -135,7 +140,7 @@ func (c *Client) fetchFrom(ctx context.Context, source Source, path, local strin
 	}
 	c.grown.Store(filepath.Dir(local), true)
 	for attempt := 1; ; attempt++ {
-		if err := c.download(ctx, source, path, local); !errors.As(err, new(outage)) || ctx.Err() != nil {
+		if err := c.download(ctx, source, f, local); !errors.As(err, new(outage)) || ctx.Err() != nil {
 			return err
 		} else if attempt == attempts {
 			c.down.Store(source.URL, err)
@@ -159,8 +164,8 @@ func redirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-func (c *Client) download(ctx context.Context, source Source, path, local string) error {
-	body, err := c.open(ctx, source, path)
+func (c *Client) download(ctx context.Context, source Source, f File, local string) error {
+	body, err := c.open(ctx, source, f)
 	if err != nil {
 		return err
 	}
@@ -179,20 +184,20 @@ func (c *Client) download(ctx context.Context, source Source, path, local string
 	return os.Rename(part.Name(), local)
 }
 
-func (c *Client) open(ctx context.Context, source Source, path string) (io.ReadCloser, error) {
+func (c *Client) open(ctx context.Context, source Source, f File) (io.ReadCloser, error) {
 	base, err := url.Parse(source.URL)
 	if err != nil {
 		return nil, errors.New("is not a URL")
 	}
 	if base.Scheme == "file" {
-		f, err := os.Open(filepath.Join(base.Path, path))
+		file, err := os.Open(filepath.Join(base.Path, f.Path))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, errAbsent
 		}
-		return f, err
+		return file, err
 	}
-	base.Path, base.RawPath = strings.TrimSuffix(base.Path, "/")+"/"+path, ""
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base.String(), nil)
+	address := strings.TrimSuffix(source.URL, "/") + "/" + cmp.Or(f.Ref, (&url.URL{Path: f.Path}).EscapedPath())
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -208,16 +213,16 @@ func (c *Client) open(ctx context.Context, source Source, path string) (io.ReadC
 		// Unwrapped, since the address of a redirect can hold a token.
 		return nil, outage{fmt.Errorf("cannot be reached (%w)", errors.Unwrap(err))}
 	}
-	if err := refusal(response); err != nil {
+	if err := refusal(response, f.Rewrite != nil); err != nil {
 		_ = response.Body.Close()
 		return nil, err
 	}
 	return response.Body, nil
 }
 
-func refusal(response *http.Response) error {
+func refusal(response *http.Response, index bool) error {
 	switch code := response.StatusCode; {
-	case code == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
+	case code == http.StatusOK && !index && strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
 		return errors.New("answers with a web page, perhaps a login form")
 	case code == http.StatusOK:
 		return nil

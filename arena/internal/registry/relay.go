@@ -1,8 +1,10 @@
 package registry
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 )
@@ -27,7 +29,19 @@ func (r *Relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	path := strings.TrimPrefix(request.URL.Path, "/")
-	local, err := r.Client.Fetch(request.Context(), r.Locate(path))
+	f := r.Locate(path)
+	local, err := r.Client.Fetch(request.Context(), f)
+	if err == nil && f.Rewrite != nil {
+		var index []byte
+		if index, err = os.ReadFile(local); err == nil {
+			index = f.Rewrite(index, "http://"+request.Host)
+			if w.Header().Set("Content-Type", "text/html"); bytes.HasPrefix(index, []byte("{")) {
+				w.Header().Set("Content-Type", "application/json")
+			}
+			_, _ = w.Write(index)
+			return
+		}
+	}
 	if err != nil {
 		w.WriteHeader(r.noteFailure(path, err))
 		return
