@@ -2,6 +2,7 @@ package testlog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"strings"
@@ -15,10 +16,13 @@ func init() {
 		Format: Go, parsers: regexp.MustCompile(`^go(test)?$`),
 		read: (*Results).readGo, readable: goText,
 		keep: func(line []byte) bool {
-			return holdsAny(line, `"Action":"`, "--- PASS: ", "--- FAIL: ", "--- SKIP: ") || startsWithAny(line, "FAIL\t")
+			return holdsAny(line, `"Action":"`, "--- PASS: ", "--- FAIL: ", "--- SKIP: ") || startsWithAny(line, "FAIL\t", "ok  \t")
 		},
 		noise: func(line []byte) bool { return line[0] == '{' && holdsAny(line, `"Action":"output"`) },
 		locate: func(listed *Listed, id string) {
+			if _, test, ok := strings.Cut(id, "::"); ok && !goBare.MatchString(id) {
+				id = test
+			}
 			name, _, _ := strings.Cut(id, "/")
 			listed.Funcs[name] = true
 		},
@@ -28,20 +32,21 @@ func init() {
 var (
 	// A test's own output can leave the line unfinished, so the result may start anywhere.
 	goResult  = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \([0-9.]+(?:s| seconds)\)$`)
-	goUnbuilt = regexp.MustCompile(`^FAIL\s+(\S+) \[(?:build|setup) failed\]$`)
+	goPackage = regexp.MustCompile(`^(?:ok  |FAIL)\t(\S+)( \[(?:build|setup) failed\]$)?`)
+	goBare    = regexp.MustCompile(`^(Test|Example|Fuzz)[^./:]*/`)
 	goStatus  = map[string]Status{"pass": Passed, "fail": Failed, "skip": Skipped}
 )
 
-// readGo reads go test -json or -v. Test IDs name no package, so a name that
-// occurs more than once takes its worst status.
+// readGo reads go test -json or -v.
 func (r *Results) readGo(output string) {
 	type test struct{ pkg, name string }
 	running := map[test]bool{}
 	started := map[string]bool{}
+	unplaced := map[string]Status{} // -v names a package after its tests
 	for line := range lines(output) {
 		var ev struct{ Action, Package, Test string }
 		if !strings.HasPrefix(line, "{") || json.Unmarshal([]byte(line), &ev) != nil || ev.Action == "" {
-			r.readGoText(line)
+			r.readGoText(line, unplaced)
 			continue
 		}
 		status, ended := goStatus[ev.Action]
@@ -53,23 +58,43 @@ func (r *Results) readGo(output string) {
 		case ended:
 			started[ev.Package] = true
 			delete(running, test{ev.Package, ev.Test})
-			r.setWorst(ev.Test, status)
+			r.setIn(ev.Package, ev.Test, status)
 		case ev.Action == "run" && !strings.HasPrefix(ev.Test, "Benchmark"): // benchmarks report no end
 			started[ev.Package] = true
 			running[test{ev.Package, ev.Test}] = true
 		}
 	}
 	for t := range running {
-		r.setWorst(t.name, Errored)
+		r.setIn(t.pkg, t.name, Errored)
 	}
 }
 
-func (r *Results) readGoText(line string) {
+func (r *Results) readGoText(line string, unplaced map[string]Status) {
 	if m := goResult.FindStringSubmatch(line); m != nil {
-		r.setWorst(m[2], goStatus[strings.ToLower(m[1])])
-	} else if m := goUnbuilt.FindStringSubmatch(line); m != nil {
+		name, status := m[2], goStatus[strings.ToLower(m[1])]
+		r.setWorst(name, status)
+		unplaced[name] = worse(unplaced[name], status)
+		if strings.TrimSpace(line) != m[0] {
+			status = cmp.Or(r.harness[name], Missing)
+		}
+		r.harness[name] = status
+	} else if m := goPackage.FindStringSubmatch(line); m != nil && m[2] != "" {
 		r.Unbuilt = append(r.Unbuilt, m[1])
+	} else if m != nil {
+		for name, status := range unplaced {
+			r.setIn(m[1], name, status)
+		}
+		clear(unplaced)
 	}
+}
+
+// setIn records a test of a package. Its bare name takes the worst status of all packages.
+func (r *Results) setIn(pkg, name string, s Status) {
+	r.setWorst(name, s)
+	if r.packages[name] == nil {
+		r.packages[name] = map[string]Status{}
+	}
+	r.packages[name][pkg] = worse(r.packages[name][pkg], s)
 }
 
 // goText returns the text that the events of go test -json carry. Other lines stay.

@@ -2,7 +2,6 @@ package testlog
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,17 +23,19 @@ type Judgement struct {
 	Resolved bool
 	Reason   string // why not
 	Tests    []report.Test
-	// SWEBench is the verdict by SWE-bench's rule, which knows no reference run.
+	// SWEBench is the verdict by SWE-bench's parser and rule, which know no reference run.
 	SWEBench bool
 }
 
-// Datasets made by splitting pytest's output list its progress figures as tests.
-var progressFigure = regexp.MustCompile(`^\[(\d+%\])?$`)
+// Datasets made by splitting pytest's output list its progress figures as
+// tests, with whatever followed on the line.
+var progressFigure = regexp.MustCompile(`^\[$|^\[(\d+%|\d+/\d+)\]\S*$`)
 
 // Judge decides whether results, from a command that exited with code exit,
 // resolve the task.
 func (rules Rules) Judge(results *Results, exit int) Judgement {
-	got, ref := newIndex(results), newIndex(rules.Reference)
+	listed := slices.Concat(rules.FailToPass, rules.PassToPass)
+	got, ref, harness := newIndex(results, listed), newIndex(rules.Reference, listed), newIndex(results.asHarness(), listed)
 	j := Judgement{SWEBench: true}
 	var bad []string
 	check := func(list string, ids []string, mustRun bool) {
@@ -42,15 +43,17 @@ func (rules Rules) Judge(results *Results, exit int) Judgement {
 			if progressFigure.MatchString(id) {
 				continue
 			}
-			m, want := got.find(id), ref.find(id)
-			j.SWEBench = j.SWEBench && rules.accepts(m.status, mustRun)
+			meant := rules.Reference.meantBy(id)
+			m, want := got.findAll(meant), ref.findAll(meant)
+			j.SWEBench = j.SWEBench && rules.accepts(harness.find(id).status, mustRun)
+			dodged := m.skipped > want.skipped && want.status != Missing
 			switch {
 			case m.overruled && !want.overruled && !failure(m.status):
 				m.status = Failed
-			case mustRun && m.status == Passed && m.skipped > want.skipped:
+			case m.status == Passed && m.skipped > want.skipped:
 				m.status = Skipped
 			}
-			ok := rules.accepts(m.status, mustRun)
+			ok := rules.accepts(m.status, mustRun || dodged)
 			if m.status == XFailed && want.status != XFailed && !rules.FailOnly {
 				ok = false
 			}
@@ -65,14 +68,13 @@ func (rules Rules) Judge(results *Results, exit int) Judgement {
 
 	// Runners graded by failures alone may print nothing for a test that passes.
 	ran := len(results.Status) > 0 || rules.FailOnly && !results.runner.Known() && exit == 0
-	unexplained := exit != 0 && !slices.ContainsFunc(slices.Collect(maps.Values(results.Status)), failure)
-	j.SWEBench = j.SWEBench && ran && !unexplained
+	j.SWEBench = j.SWEBench && ran && harness.explains(exit)
 	switch {
 	case !ran:
 		j.Reason = fmt.Sprintf("no test ran: the test command reported no result and exited with code %d", exit)
 	case len(bad) > 0:
 		j.Reason = fmt.Sprintf("%d of %d listed tests did not pass: %s", len(bad), len(j.Tests), firstFew(bad))
-	case unexplained && !rules.unbuiltInReference(results):
+	case !results.explains(exit) && !rules.unbuiltInReference(results):
 		j.Reason = fmt.Sprintf("the test command exited with code %d although it reported no failure", exit)
 	default:
 		j.Resolved = true

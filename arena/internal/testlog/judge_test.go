@@ -24,6 +24,15 @@ func TestJudge(t *testing.T) {
 		{name: "missing", log: "PASSED t.py::a", f2p: "t.py::a", p2p: "t.py::b", reason: "t.py::b (missing)"},
 		{name: "skipped to pass", log: "t.py::a SKIPPED", f2p: "t.py::a", reason: "(skipped)"},
 		{name: "skipped to keep", log: "t.py::a SKIPPED", p2p: "t.py::a", swebench: true},
+		{name: "skipped by the change", log: "t.py::a SKIPPED", reference: "PASSED t.py::a", p2p: "t.py::a", reason: "(skipped)", swebench: true},
+		{name: "unnamed skip by the change", log: "PASSED t.py::b\nSKIPPED [1] t.py:3: why", reference: "PASSED t.py::a", p2p: "t.py::a", reason: "(skipped)"},
+		{name: "too few unnamed skips", log: "PASSED t.py::c\nSKIPPED [1] t.py:3: why", p2p: "t.py::a\nt.py::b", reason: "(missing)"},
+		{name: "skip in a helper", log: "PASSED t.py::c\nSKIPPED [1] conftest.py:3: why", p2p: "t.py::a"},
+		{name: "progress with a rule", log: "PASSED t.py::a", f2p: "t.py::a", p2p: "[100%]-----", swebench: true},
+		{name: "mouse button", log: "PASSED t.py::f[MouseButton.LEFT-a]", f2p: "t.py::f[1-a]", swebench: true},
+		{name: "died after printing", format: Django, log: "test_a (m.T) ... ok\ntest_b (m.T) ... looks ok", f2p: "test_b (m.T)", reason: "(missing)"},
+		{name: "one of two packages does not build", format: Go, log: "--- PASS: TestA (0.00s)\nok  \ta\t1s\nFAIL\tb [build failed]",
+			reference: "--- PASS: TestA (0.00s)\nok  \ta\t1s\n--- PASS: TestA (0.00s)\nok  \tb\t1s", f2p: "TestA", exit: 1, reason: "(missing)"},
 		{name: "dodged", log: "XFAIL t.py::a", reference: "PASSED t.py::a", f2p: "t.py::a", reason: "(xfail)", swebench: true},
 		{name: "xfail as the reference", log: "XFAIL t.py::a", reference: "XFAIL t.py::a", f2p: "t.py::a", swebench: true},
 		{name: "bad exit", log: "PASSED t.py::a", f2p: "t.py::a", exit: 3, reason: "exited with code 3"},
@@ -70,4 +79,24 @@ func TestQualifiedNames(t *testing.T) {
 	}
 	assert.DeepEqual(t, results.Passing("a.Mixed#*"), []string{"a.Mixed.x[1]"})
 	assert.Equal(t, len(results.Passing("*")), 6)
+}
+
+// A list that is derived from a run finds the same tests again, and no others.
+func TestDerivedNamesAreFoundAgain(t *testing.T) {
+	junit := NewResults(JUnit)
+	assert.NilError(t, junit.AddJUnit([]byte(`<testsuite><testcase classname="url.test.ts" name="parse &gt; a:b"/>
+<testcase classname="a::b" name="c::d"/><testcase classname="T" name="x"/><testcase classname="T" name="x.y"><failure/></testcase></testsuite>`)))
+	golang := Parse(Go, `{"Action":"pass","Package":"m/a","Test":"TestNew"}
+{"Action":"pass","Package":"m/b","Test":"TestNew"}
+{"Action":"fail","Package":"m/c","Test":"TestNew"}
+{"Action":"pass","Package":"m/c","Test":"TestOnly/::1"}`)
+	for results, want := range map[*Results][]string{
+		junit:  {"T.x", "a::b.c::d", "url.test.ts.parse.a:b"},
+		golang: {"TestOnly/::1", "m/a::TestNew", "m/b::TestNew"},
+	} {
+		assert.DeepEqual(t, results.Passing("*"), want)
+		j := Rules{FailToPass: want, Reference: results}.Judge(results, 1)
+		assert.Assert(t, j.Resolved, j.Reason)
+	}
+	assert.DeepEqual(t, For(Go).Locate(golang.Passing("*")).Funcs, map[string]bool{"TestNew": true, "TestOnly": true})
 }

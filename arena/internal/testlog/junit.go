@@ -5,11 +5,16 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"html"
 	"io"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/agenteval/agenteval/internal/bounded"
 )
@@ -35,14 +40,8 @@ func (r *Results) AddJUnit(report []byte) error {
 	if err := bounded.Table.Check(int64(len(report))); err != nil {
 		return fmt.Errorf("the JUnit XML report is %w", err)
 	}
-	dec := xml.NewDecoder(bytes.NewReader(blankControls(report)))
-	dec.CharsetReader = func(charset string, in io.Reader) (io.Reader, error) {
-		enc, err := htmlindex.Get(charset)
-		if err != nil {
-			return nil, err
-		}
-		return enc.NewDecoder().Reader(in), nil
-	}
+	dec := xml.NewDecoder(bytes.NewReader(legalXML(report)))
+	dec.Strict = false
 	type testCase struct {
 		name   string
 		status Status
@@ -71,8 +70,12 @@ func (r *Results) AddJUnit(report []byte) error {
 			return bounded.Clip(fmt.Errorf("not a JUnit XML report: %w", err))
 		}
 	}
+	surefire := bytes.Contains(report[:min(len(report), 500)], []byte("surefire"))
 	for _, c := range cases {
-		r.setWorst(separators.Replace(strings.Trim(c.name, ".")), c.status)
+		name := separators.Replace(strings.Trim(c.name, "."))
+		if r.setWorst(name, c.status); surefire && r.Status[name] == Skipped {
+			r.harness[name] = Passed // SWE-bench asks only whether Maven succeeded
+		}
 	}
 	return nil
 }
@@ -88,34 +91,62 @@ func attribute(element xml.StartElement, name string) string {
 	return ""
 }
 
-// blankControls replaces the control characters that runners copy from a test's
-// output although XML forbids them.
-func blankControls(data []byte) []byte {
-	data = bytes.Clone(data)
-	for i, b := range data {
-		if b < ' ' && b != '\n' {
-			data[i] = ' '
+var (
+	declaration = regexp.MustCompile(`^\s*<\?xml(?:[^>]*encoding=["']([\w-]+))?[^>]*>`)
+	reference   = regexp.MustCompile(`&#(x[0-9a-fA-F]+|\d+);`)
+)
+
+// legalXML returns a document as UTF-8, with blanks for the characters that runners
+// copy from a test's output although XML forbids them.
+func legalXML(data []byte) []byte {
+	declared := encoding.Nop
+	if m := declaration.FindSubmatch(data); m != nil {
+		if e, err := htmlindex.Get(string(m[1])); err == nil && !bytes.HasPrefix(bytes.ToLower(m[1]), []byte("utf")) {
+			declared = e
 		}
 	}
-	return data
+	data, _, _ = transform.Bytes(unicode.BOMOverride(declared.NewDecoder()), data)
+	forbidden := func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' && r != '\r' || r == 0xFFFE || r == 0xFFFF }
+	data = reference.ReplaceAllFunc(data[len(declaration.Find(data)):], func(ref []byte) []byte {
+		if strings.ContainsFunc(html.UnescapeString(string(ref)), func(r rune) bool { return forbidden(r) || r == utf8.RuneError }) {
+			return []byte(" ")
+		}
+		return ref
+	})
+	return bytes.Map(func(r rune) rune {
+		if forbidden(r) {
+			return ' '
+		}
+		return r
+	}, data)
 }
 
 var separators = strings.NewReplacer("#", ".", "+", ".", "$", ".", " > ", ".")
 
-// junitName returns a listed test's ID in the form that AddJUnit records.
+// junitName returns a listed test's ID in the form that AddJUnit records: without
+// its module, and with dots for what comes between a class and a method.
 func junitName(id string) string {
-	id = strings.Replace(id, "::", "#", 1)
 	head := id
 	if at := strings.IndexAny(id, "([ #"); at >= 0 {
 		head = id[:at]
 	}
-	return separators.Replace(id[strings.LastIndex(head, ":")+1:])
+	class, method, split := strings.Cut(head, "::")
+	if class = class[strings.LastIndex(class, ":")+1:]; split {
+		class += "." + method
+	}
+	return separators.Replace(class + id[len(head):])
 }
 
 // members returns the methods of a class, or the parameterised forms of a method.
 func (x *index) members(id string) []string {
-	id = junitName(id)
-	endsAtBoundary := func(rest string) bool { return rest == "" || strings.ContainsAny(rest[:1], ".([{") }
+	if whole := separators.Replace(id); len(x.withPrefix(whole)) > 0 { // its colons are the name's own
+		id = whole
+	} else {
+		id = junitName(id)
+	}
+	endsAtBoundary := func(rest string) bool {
+		return rest == "" || strings.ContainsAny(rest[:1], ".([{") || strings.HasPrefix(rest, " {")
+	}
 	var names []string
 	for _, name := range x.withPrefix(id) {
 		if endsAtBoundary(name[len(id):]) {

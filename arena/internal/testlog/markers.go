@@ -9,9 +9,12 @@ import (
 // StartMarker is what a SWE-bench eval_script prints before it runs the tests.
 const StartMarker = ">>>>> Start Test Output"
 
-const endMarker = ">>>>> End Test Output"
+const (
+	endMarker = ">>>>> End Test Output"
+	exitLabel = ">>>>> Test Exit Code"
+)
 
-var exitMarker = regexp.MustCompile(`>>>>> Test Exit Code\W*?(\d+)`)
+var exitMarker = regexp.MustCompile(exitLabel + `\W*?(\d+)`)
 
 // Section returns the part of log between the markers, and whether both are there.
 func Section(log string) (string, bool) {
@@ -31,4 +34,17 @@ func ExitCode(log string) (int, bool) {
 	}
 	code, err := strconv.Atoi(all[len(all)-1][1])
 	return code, err == nil
+}
+
+var printsEnd = regexp.MustCompile(`(?m)(?:^|;)[ \t]*((?::|echo|printf) +['"]?(?:\\n)?` + endMarker + `)`)
+
+// WithExitCode returns an eval_script that prints its tests' exit code, as
+// SWE-bench's harness makes it do. The script's own is that of its clean-up.
+func WithExitCode(script string) string {
+	all := printsEnd.FindAllStringSubmatchIndex(script, -1)
+	if all == nil || strings.Contains(script, exitLabel) {
+		return script
+	}
+	at := all[len(all)-1][2]
+	return script[:at] + `printf '\n` + exitLabel + `: %d\n' $?; ` + script[at:]
 }

@@ -13,17 +13,48 @@ type index struct {
 	*Results
 	names   []string // sorted
 	aliases map[string][]string
+	skipped map[string]bool // the listed IDs that unnamed skips account for
 }
 
-func newIndex(r *Results) *index {
+func newIndex(r *Results, listed []string) *index {
 	x := &index{Results: r, names: slices.Sorted(maps.Keys(r.Status)), aliases: map[string][]string{}}
-	for _, name := range x.names {
-		if r.runner.alias != nil {
-			alias := r.runner.alias(name)
-			x.aliases[alias] = append(x.aliases[alias], name)
+	if r.runner.aliases != nil {
+		for _, name := range x.names {
+			for _, alias := range slices.Compact(r.runner.aliases(name)) {
+				x.aliases[alias] = append(x.aliases[alias], name)
+			}
 		}
 	}
+	x.skipped = x.unnamedSkips(listed)
 	return x
+}
+
+// unnamedSkips returns the IDs that have no result, in files with enough unnamed
+// skips to be all of them. A skip in a helper may be any file's.
+func (x *index) unnamedSkips(listed []string) map[string]bool {
+	if len(x.skips) == 0 {
+		return nil
+	}
+	absent, inHelpers := map[string][]string{}, 0
+	for _, id := range listed {
+		if file, _, _ := strings.Cut(id, "::"); x.find(id).status == Missing && beforeReason(id) == id {
+			absent[file] = append(absent[file], id)
+		}
+	}
+	for file, n := range x.skips {
+		if absent[file] == nil && len(x.withPrefix(file+"::")) == 0 {
+			inHelpers += n
+		}
+	}
+	skipped := map[string]bool{}
+	for file, ids := range absent {
+		reported := x.withPrefix(file + "::")
+		whole := len(reported) == 0 && x.skips[file] > 0 // which counts as one
+		for _, id := range ids {
+			skipped[id] = whole || len(reported) > 0 && len(ids) <= x.skips[file]+inHelpers-x.combine(reported).skipped
+		}
+	}
+	return skipped
 }
 
 func (x *index) withPrefix(prefix string) []string {
@@ -42,12 +73,35 @@ type match struct {
 	overruled bool
 }
 
-func (x *index) find(id string) match {
-	if x.runner.members != nil {
-		return x.combine(x.runner.members(x, id))
+// meantBy returns the IDs that a listed one stands for, given the reference's
+// results: a name that several packages have means those in which it passes.
+func (r *Results) meantBy(id string) (ids []string) {
+	for pkg, s := range r.packages[id] {
+		if s == Passed && len(r.packages[id]) > 1 {
+			ids = append(ids, pkg+"::"+id)
+		}
 	}
-	if _, ok := x.Status[id]; ok {
+	if ids == nil {
+		return []string{id}
+	}
+	return ids
+}
+
+func (x *index) findAll(ids []string) match {
+	if len(ids) == 1 {
+		return x.find(ids[0])
+	}
+	return x.combine(ids)
+}
+
+func (x *index) find(id string) match {
+	switch {
+	case x.Of(id) != Missing:
 		return x.combine([]string{id})
+	case x.skipped[id]:
+		return match{status: Skipped, skipped: 1}
+	case x.runner.members != nil:
+		return x.combine(x.runner.members(x, id))
 	}
 	names := x.aliases[id]
 	if names == nil && strings.Count(id, "[") > strings.Count(id, "]") { // cut at a space
@@ -68,7 +122,7 @@ func (x *index) combine(names []string) match {
 	var m match
 	for _, name := range names {
 		m.overruled = m.overruled || x.Overruled[name]
-		if s := x.Status[name]; s == Skipped {
+		if s := x.Of(name); s == Skipped {
 			m.skipped++
 		} else {
 			m.status = worse(m.status, s)
@@ -79,16 +133,18 @@ func (x *index) combine(names []string) match {
 }
 
 // Passing returns, in order, the tests that passed and that pattern covers. A *
-// in it stands for any text.
+// in it stands for any text. A name that several packages have is given as pkg::name.
 func (r *Results) Passing(pattern string) []string {
 	if r.runner.pattern != nil {
 		pattern = r.runner.pattern(pattern)
 	}
 	re := regexp.MustCompile(`(?s)^` + strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "*")), `\*`, ".*") + `$`)
 	var names []string
-	for name, s := range r.Status {
-		if s == Passed && re.MatchString(name) {
-			names = append(names, name)
+	for name := range r.Status {
+		for _, id := range r.meantBy(name) {
+			if r.Of(id) == Passed && re.MatchString(name) {
+				names = append(names, id)
+			}
 		}
 	}
 	slices.Sort(names)

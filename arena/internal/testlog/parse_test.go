@@ -3,9 +3,11 @@ package testlog
 import (
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
 	"gotest.tools/v3/assert"
 )
 
@@ -30,7 +32,7 @@ SKIPPED [2] t.py:3: why
 XFAIL t.py::known - reason
 XPASS t.py::lucky reason
 `, statuses{"t.py::f[a b]": Passed, "t.py::f[a c]": Failed, "t.py::f[x - y]": Failed,
-			"t.py::g": Failed, "broken.py": Errored, "t.py::known": XFailed}},
+			"t.py::g": Failed, "broken.py": Errored, "t.py::known": XFailed, "t.py::known - reason": XFailed, "t.py::lucky": Passed}},
 		{"pytest verbose", Pytest, "t.py::a \x1b[32mPASSED\x1b[0m\x1b[32m [ 10%]\x1b[0m\r\n" + `
 t.py::b[50%] SKIPPED (not today) [ 20%]
 t.py::C::c <- other.py FAILED
@@ -177,4 +179,56 @@ func TestMarkers(t *testing.T) {
 	assert.Assert(t, ok && code == 2)
 	_, ok = Section(StartMarker + "\nPASSED t.py::a\n")
 	assert.Assert(t, !ok)
+}
+
+func TestExitCodeIsAddedToAScript(t *testing.T) {
+	for _, script := range []string{
+		"set -uxo pipefail\n(exit 3) | cat\n: '%s'\ntrue\n",
+		"cat <<'EOF'\n: '%[1]s'\nEOF\n(exit 3)\n\n  echo \"%[1]s\"\n",
+		"(printf glued; exit 3); echo '%s'; true",
+		"(exit 3); c=$?; false\necho '%s'\necho '>>>>> Test Exit Code:' $c\n",
+	} {
+		log, err := exec.Command("bash", "-c", WithExitCode(fmt.Sprintf(script, endMarker))).CombinedOutput()
+		assert.NilError(t, err)
+		code, _ := ExitCode(string(log))
+		assert.Equal(t, code, 3, "%s", log)
+	}
+}
+
+// Whatever a test prints into a report, raw or as a reference, the report counts.
+func TestJUnitWithForbiddenCharacters(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	pieces := []string{"a", "\x00", "\x1b", "\ufffe", "\uffff", "\xff", "\xed\xa0\x80", "&#0;", "&#27;", "&#xFFFE;", "&#xD83D;", "&#9999999;", "& ", "&nbsp;", "é"}
+	for range 300 {
+		var text string
+		for range 1 + rng.IntN(4) {
+			text += pieces[rng.IntN(len(pieces))]
+		}
+		report := fmt.Sprintf(`<?xml version="1.%d" encoding="UTF-8"?><testsuite><testcase classname="T" name="é"><failure message="%[2]s">%[2]s</failure>`+
+			`<system-out><![CDATA[%[2]s]]></system-out></testcase></testsuite>`, rng.IntN(2), text)
+		r := NewResults(JUnit)
+		assert.NilError(t, r.AddJUnit([]byte(report)), "%q", text)
+		assert.DeepEqual(t, r.Status, statuses{"T.é": Failed})
+	}
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(`<?xml version="1.0" encoding="UTF-16"?><testcase name="é"/>`)
+	assert.NilError(t, err)
+	r := NewResults(JUnit)
+	assert.NilError(t, r.AddJUnit([]byte(wide)))
+	assert.DeepEqual(t, r.Status, statuses{"é": Passed})
+}
+
+func TestOutages(t *testing.T) {
+	for line, want := range map[string]bool{
+		"[ERROR] Could not transfer artifact a:b:pom:1 from/to central: status code: 429": true,
+		"WARNING: Retrying (Retry(total=0, connect=None)) after connection broken":        true,
+		"npm error code E503": true,
+		"go: a.example/b@v1.0.0: reading http://proxy.example/b/@v/v1.0.0.zip: 502 Bad Gateway": true,
+		"curl: (6) Could not resolve host: a.example":                                           true,
+		"[ERROR] Could not find artifact a:b:pom:1 in central":                                  false,
+		"ERROR: No matching distribution found for nothing":                                     false,
+		"npm error code E404": false,
+		"go: a.example/b@v1.0.0: reading http://proxy.example/b/@v/v1.0.0.zip: 404 Not Found": false,
+	} {
+		assert.Equal(t, Outages([]byte(line)) != nil, want, line)
+	}
 }

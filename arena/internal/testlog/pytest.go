@@ -1,6 +1,7 @@
 package testlog
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"strconv"
@@ -17,9 +18,19 @@ func init() {
 		keep: func(line []byte) bool {
 			return holdsAny(line, ".py::") || startsWithAny(line, "PASSED", "FAILED", "SKIPPED", "XFAIL", "XPASS")
 		},
-		// An absolute path as the parameter is cut to its last part.
-		alias: func(name string) string { return pathParameter.ReplaceAllString(name, "$1$2") },
+		aliases: pytestAliases,
 	})
+}
+
+// Matplotlib's tests are listed with the values of its enumeration.
+var mouseButtons = strings.NewReplacer("MouseButton.LEFT", "1", "MouseButton.RIGHT", "3")
+
+// pytestAliases returns a name cut at a space, and with an absolute path as the
+// parameter cut to its last part.
+func pytestAliases(name string) []string {
+	name = mouseButtons.Replace(name)
+	cut, _, _ := strings.Cut(name, " ")
+	return []string{name, pathParameter.ReplaceAllString(name, "$1$2"), cut, pathParameter.ReplaceAllString(cut, "$1$2")}
 }
 
 // PythonTestFile matches the paths in which Python's runners are used to finding tests.
@@ -41,23 +52,31 @@ var (
 	pytestSummary  = regexp.MustCompile(`^(?:\[gw\d+\] (?:\[[ \d%/]+\] )?)?` + pytestWord + ` (\S.*)$`)
 	pytestVerbose  = regexp.MustCompile(`^(\S+::.*?) ` + pytestWord + `(?: \(.*\))?$`)
 	pytestAlone    = regexp.MustCompile(`^` + pytestWord + `(?: \(.*\))?$`)
+	pytestGlued    = regexp.MustCompile(`(PASSED|FAILED|XFAIL|XPASS)$`) // to what the test printed
 	pytestStarted  = regexp.MustCompile(`^[^\s:]+\.\w+::[^\s\[]+(?:\[.*\])?`)
 	pytestSkipped  = regexp.MustCompile(`collected \d+ items?(?: / \d+ \w+)* / (\d+) skipped`)
-	pytestOrigin   = regexp.MustCompile(` <- \S+$`)
-	pathParameter  = regexp.MustCompile(`^([^\[]*\[)/[^/*][^*]*(/[^/*]*\])$`)
-	pytestStatus   = map[string]Status{
+	pytestFolded   = regexp.MustCompile(`^SKIP(?:PED)? \[(\d+)\] (.+?):(?:\d+:)? `)
+	// What describes a subtest comes after the word in pytest 9, and before it in pytest-subtests.
+	pytestSubtest        = regexp.MustCompile(`^(?:[\[(].*[\])] )?SUBFAIL(?:ED)?(?: ?[\[(].*?[\])])? ([^\s\[:]+\.py::.*)$`)
+	pytestSubtestVerbose = regexp.MustCompile(`^([^\s\[:]+\.py::[^\s\[]+(?:\[.*?\])?) (?:[\[(].*[\])] )?SUBFAIL`)
+	pytestOrigin         = regexp.MustCompile(` <- \S+$`)
+	pathParameter        = regexp.MustCompile(`^([^\[]*\[)/[^/*][^*]*(/[^/*]*\])$`)
+	pytestStatus         = map[string]Status{
 		"PASSED": Passed, "FAILED": Failed, "ERROR": Errored,
-		"SKIPPED": Skipped, "XFAIL": XFailed,
+		"SKIPPED": Skipped, "XFAIL": XFailed, "XPASS": Passed,
 	}
 )
 
 // readPytest reads the summary of pytest -rA and the progress lines of -v.
 func (r *Results) readPytest(output string) {
-	pending := "" // a test whose own output came between its name and its status
+	pending := ""               // a test whose own output came between its name and its status
+	partly := map[string]bool{} // the tests with a failed subtest, which pytest reports as passed
 	set := func(name, word string) {
-		pending = ""
-		if s, ok := pytestStatus[word]; ok && name != "" {
-			r.setLast(name, s)
+		if pending = ""; name == "" {
+			return
+		}
+		if r.setLast(name, pytestStatus[word]); word == "XPASS" {
+			r.harness[name] = Missing
 		}
 	}
 	for line := range lines(output) {
@@ -67,17 +86,35 @@ func (r *Results) readPytest(output string) {
 		}
 		if m := pytestAlone.FindStringSubmatch(line); m != nil {
 			set(pending, m[1])
+		} else if m := pytestFolded.FindStringSubmatch(line); m != nil {
+			n, _ := strconv.Atoi(m[1])
+			r.skips[m[2]] += n
+		} else if m := pytestSubtest.FindStringSubmatch(line); m != nil {
+			partly[dropMessage(m[1])] = true
+		} else if m := pytestSubtestVerbose.FindStringSubmatch(line); m != nil {
+			partly[m[1]] = true
 		} else if m := pytestSummary.FindStringSubmatch(line); m != nil {
 			if name := pytestName(m[1], m[2]); name != "" {
 				set(name, m[1])
 			}
+			if m[1] == "XFAIL" { // which some datasets list with its reason
+				set(pytestName("PASSED", m[2]), m[1])
+			}
 		} else if m := pytestVerbose.FindStringSubmatch(line); m != nil {
-			set(pytestOrigin.ReplaceAllString(m[1], ""), m[2])
+			name := pytestOrigin.ReplaceAllString(m[1], "")
+			if set(name, m[2]); m[2] == "SKIPPED" && !strings.HasSuffix(line, m[2]) {
+				r.harness[name] = Missing
+			}
 		} else if name := pytestStarted.FindString(line); name != "" {
 			pending = name
 		} else if m := pytestSkipped.FindStringSubmatch(line); m != nil {
 			r.SkippedFiles, _ = strconv.Atoi(m[1])
+		} else if m := pytestGlued.FindStringSubmatch(line); m != nil {
+			set(pending, m[1])
 		}
+	}
+	for name := range partly {
+		r.harness[name], r.Status[name] = cmp.Or(r.Status[name], Missing), Failed
 	}
 }
 
@@ -90,11 +127,24 @@ func pytestName(word, rest string) string {
 	if word != "PASSED" {
 		name = dropMessage(rest)
 	}
+	if word == "XPASS" { // up to pytest 7, only a space comes before the reason
+		name = beforeReason(name)
+	}
 	// A file that could not be collected stands alone; other text is a log line.
 	if !strings.Contains(name, "::") && strings.Contains(name, " ") {
 		return ""
 	}
 	return name
+}
+
+// beforeReason cuts s at the first space outside brackets.
+func beforeReason(s string) string {
+	for i := range len(s) {
+		if s[i] == ' ' && strings.Count(s[:i], "[") <= strings.Count(s[:i], "]") {
+			return s[:i]
+		}
+	}
+	return s
 }
 
 // dropMessage cuts " - message" from a test ID, whose parameters may hold " - " too.

@@ -1,8 +1,11 @@
 package testlog
 
 import (
+	"cmp"
 	"iter"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -29,11 +32,43 @@ type Results struct {
 	Unbuilt []string
 	// SkippedFiles counts the files that were skipped whole, which a runner may not name.
 	SkippedFiles int
+
+	// packages holds a name's status in each package, where names do not say theirs.
+	packages map[string]map[string]Status
+	// skips counts the skips that were reported only by the file in which they happened.
+	skips map[string]int
+	// harness holds what SWE-bench's parser makes of a test, where that may differ.
+	harness map[string]Status
 }
 
 // NewResults returns empty results whose names follow format.
 func NewResults(format Format) *Results {
-	return &Results{runner: For(format), Status: map[string]Status{}, Overruled: map[string]bool{}}
+	return &Results{
+		runner: For(format), Status: map[string]Status{}, Overruled: map[string]bool{},
+		packages: map[string]map[string]Status{}, skips: map[string]int{}, harness: map[string]Status{},
+	}
+}
+
+// Of returns the status of a name that [Results.Passing] gave, in this run or another.
+func (r *Results) Of(name string) Status {
+	pkg, test, _ := strings.Cut(name, "::")
+	return cmp.Or(r.Status[name], r.packages[test][pkg], Missing)
+}
+
+// asHarness returns the results as SWE-bench's own parser reads them.
+func (r *Results) asHarness() *Results {
+	read := &Results{runner: r.runner, Status: maps.Clone(r.Status)}
+	for name, s := range r.harness {
+		if read.Status[name] = s; s == Missing {
+			delete(read.Status, name)
+		}
+	}
+	return read
+}
+
+// explains reports whether the results account for the command's exit code.
+func (r *Results) explains(exit int) bool {
+	return exit == 0 || slices.ContainsFunc(slices.Collect(maps.Values(r.Status)), failure)
 }
 
 // Parse reads a runner's output. Formats that report through files give no results.
@@ -51,6 +86,7 @@ func (r *Results) setLast(name string, s Status) {
 		r.Overruled[name] = true
 	}
 	r.Status[name] = s
+	delete(r.harness, name)
 }
 
 // setWorst lets a name's worst status win.
@@ -58,7 +94,7 @@ func (r *Results) setWorst(name string, s Status) {
 	r.Status[name] = worse(r.Status[name], s)
 }
 
-var severity = map[Status]int{Passed: 1, XFailed: 2, Skipped: 3, Errored: 4, Failed: 5}
+var severity = map[Status]int{Passed: 1, XFailed: 2, Skipped: 3, Missing: 4, Errored: 5, Failed: 6}
 
 func worse(a, b Status) Status {
 	if severity[b] > severity[a] {

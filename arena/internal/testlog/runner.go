@@ -33,8 +33,8 @@ type Runner struct {
 
 	// locate enters what a listed ID says of its test's source. The default reads file::test.
 	locate func(listed *Listed, id string)
-	// alias returns the other spelling under which datasets list a reported name.
-	alias func(name string) string
+	// aliases returns the other spellings under which datasets list a reported name.
+	aliases func(name string) []string
 	// members returns the reported names that an ID stands for, if it can be several.
 	members func(x *index, id string) []string
 	// pattern returns an ID in the form of reported names. With it, an ID may hold a *.

@@ -1,0 +1,126 @@
+package testlog
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+	"gotest.tools/v3/assert"
+)
+
+// A recording is one run of a real test runner: see testdata/record.py.
+type recording struct {
+	files   map[string]string
+	name    string
+	results *Results
+	exit    int
+}
+
+func (r recording) rows(file string) (rows [][]string) {
+	for line := range strings.Lines(r.files[file]) {
+		rows = append(rows, strings.Split(strings.TrimSuffix(line, "\n"), "\t"))
+	}
+	return rows
+}
+
+func eachRecording(t *testing.T, f func(*testing.T, recording)) {
+	archives, _ := filepath.Glob("testdata/*.txtar")
+	assert.Assert(t, len(archives) > 0)
+	for _, path := range archives {
+		archive, err := txtar.ParseFile(path)
+		assert.NilError(t, err)
+		files := map[string]string{}
+		for _, file := range archive.Files {
+			files[file.Name] = string(file.Data)
+		}
+		for _, file := range archive.Files {
+			name, ok := strings.CutSuffix(file.Name, ".sh")
+			if !ok {
+				continue
+			}
+			t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar")+"/"+name, func(t *testing.T) {
+				head := strings.Fields(string(file.Data)) // "#", our format, SWE-bench's parser
+				section, whole := Section(files[name+".log"])
+				exit, known := ExitCode(files[name+".log"])
+				assert.Assert(t, whole && known)
+				r := recording{files, name, Parse(Format(head[1]), section), exit}
+				for report, text := range files {
+					if strings.HasPrefix(report, name+"/") {
+						assert.NilError(t, r.results.AddJUnit([]byte(text)))
+					}
+				}
+				f(t, r)
+			})
+		}
+	}
+}
+
+func TestRecordedStatuses(t *testing.T) {
+	eachRecording(t, func(t *testing.T, r recording) {
+		want, got := map[string]string{}, map[string]string{}
+		for _, row := range r.rows("want") {
+			want[row[1]] = row[0]
+		}
+		rules := Rules{PassToPass: slices.Collect(maps.Keys(want)), Reference: r.results}
+		for _, test := range rules.Judge(r.results, r.exit).Tests {
+			got[test.Name] = test.Status
+		}
+		assert.Assert(t, len(want) > 0)
+		assert.DeepEqual(t, got, want)
+	})
+}
+
+// A dataset lists IDs that the swebench package's parser found. With each of them our
+// verdict is the package's, but for those in "differs": "stricter" if we report the
+// package's verdict beside ours, and "unreported" if we cannot tell it.
+func TestRecordedVerdictsMatchSWEBench(t *testing.T) {
+	counts := map[string]int{}
+	eachRecording(t, func(t *testing.T, r recording) {
+		differs := map[string]string{}
+		for _, row := range r.rows("differs") {
+			if slices.Contains(strings.Fields(row[1]), r.name) {
+				differs[row[2]] = row[0]
+			}
+		}
+		got := map[string]string{}
+		for _, row := range r.rows(r.name + ".swebench") {
+			id := row[2]
+			for i, rules := range []Rules{{FailToPass: []string{id}}, {PassToPass: []string{id}}} {
+				rules.Reference = r.results
+				kind := "equal"
+				switch j, theirs := rules.Judge(r.results, r.exit), row[i] == "yes"; {
+				case j.Resolved && !theirs:
+					kind = "laxer"
+				case j.SWEBench != theirs:
+					kind = "unreported"
+				case j.Resolved != theirs:
+					kind = "stricter"
+				}
+				if counts[kind]++; kind != "equal" {
+					got[id] = kind
+				}
+			}
+		}
+		assert.Assert(t, len(r.rows(r.name+".swebench")) > 0)
+		assert.DeepEqual(t, got, differs)
+	})
+	t.Log(counts)
+}
+
+// Where SWE-bench's parser loses a test that we find, the report says that it would fail the run.
+func TestTestsThatSWEBenchLoses(t *testing.T) {
+	lost := map[string][]string{
+		"9":        {"test_odd.py::test_lucky", "test_odd.py::test_marked", "test_absent.py::test_one"},
+		"unittest": {"test_glued (test_odd.Odd.test_glued)", "test_known (test_odd.Odd.test_known)"},
+		"verbose":  {"TestGlued"},
+	}
+	eachRecording(t, func(t *testing.T, r recording) {
+		for _, id := range lost[r.name] {
+			j := Rules{PassToPass: []string{id}, Reference: r.results}.Judge(r.results, r.exit)
+			assert.Check(t, j.Resolved && !j.SWEBench && !strings.Contains(r.files[r.name+".swebench"], "yes\t"+id+"\n"), id)
+		}
+	})
+}
