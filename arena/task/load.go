@@ -29,7 +29,7 @@ func Load(path string) ([]Task, error) {
 		if err != nil {
 			return nil, err
 		}
-		l.readRecords(file, name)
+		l.readRecords(file, name, "")
 		path = name
 	} else if info, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("loading tasks: %w", err)
@@ -71,7 +71,7 @@ func (l *loader) readFile(path string) {
 		t, err := loadHarbor(path, l.root)
 		l.add(path, "task", t.ID, l.keep(path, t, err))
 	default:
-		l.readRecords(path, path)
+		l.readRecords(path, path, filepath.Dir(path))
 	}
 }
 
@@ -120,10 +120,10 @@ func exists(elem ...string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// readRecords loads the file at path, which errors call name.
-func (l *loader) readRecords(path, name string) {
+// readRecords loads the file at path, which errors call name, and whose repositories may lie in dir.
+func (l *loader) readRecords(path, name, dir string) {
 	l.eachRecord(path, name, "task", func(r *record, where string) error {
-		t, err := r.task(filepath.Dir(path))
+		t, err := r.task(dir)
 		return l.keep(where, t, err)
 	})
 }

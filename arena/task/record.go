@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,7 +14,6 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
-	"github.com/agenteval/agenteval/internal/gitx"
 	"github.com/agenteval/agenteval/internal/records"
 )
 
@@ -70,7 +68,8 @@ func (r *record) text(name string) string {
 // word is text for a field in which surrounding space means nothing.
 func (r *record) word(name string) string { return strings.TrimSpace(r.text(name)) }
 
-// list reads an array, or a string that holds one. Other text is one element.
+// list reads an array, or a string that holds one as JSON or Python writes it.
+// Other text is one element.
 func (r *record) list(name string) []string {
 	field := r.fields[strings.ToLower(name)]
 	text := field.Raw
@@ -80,11 +79,14 @@ func (r *record) list(name string) []string {
 	if items, ok := jsonList(text); ok || text == "" {
 		return items
 	}
-	if field.Type != gjson.String {
-		r.fault("%s must be a list of strings, not %.40s", name, field.Raw)
-		return nil
+	if field.Type == gjson.String && !listStart.MatchString(text) {
+		return []string{strings.Clone(text)}
 	}
-	return []string{strings.Clone(text)}
+	items, ok := pythonList(text)
+	if !ok || field.Type != gjson.String {
+		r.fault("%s must be a list of strings, not %.40s", name, field.Raw)
+	}
+	return items
 }
 
 func jsonList(text string) (items []string, ok bool) {
@@ -109,11 +111,15 @@ func (r *record) patch(name string, t *Task) diff {
 
 // task makes a task of a record in a dataset that lies in dir.
 func (r *record) task(dir string) (_ Task, err error) {
+	if r.has("fix_patch") && !r.has("patch") {
+		return Task{}, errors.New("fix_patch and f2p_tests, as Multi-SWE-bench has them, are not read: its records name no image or test command")
+	}
+	r.flatten()
 	t := Task{
 		ID:          r.id,
 		Repo:        r.word("repo"),
 		BaseCommit:  r.word("base_commit"),
-		Problem:     r.text("problem_statement"),
+		Problem:     r.problem(),
 		FailToPass:  r.list("FAIL_TO_PASS"),
 		PassToPass:  r.list("PASS_TO_PASS"),
 		Tags:        r.list("tags"),
@@ -127,21 +133,24 @@ func (r *record) task(dir string) (_ Task, err error) {
 	tests := r.patch("test_patch", &t)
 	t.TestPatch = tests.text
 
-	if beside := filepath.Join(dir, t.Repo); t.Repo != "" && !filepath.IsAbs(t.Repo) && gitx.IsLocal(beside) {
-		if t.Repo, err = filepath.Abs(beside); err != nil {
-			return t, err
-		}
+	if t.Repo, err = locate(t.Repo, dir); err != nil {
+		return t, err
 	}
 	if t.spellOut(slices.Concat(t.FailToPass, t.PassToPass)) { // as DPAIA's records need
 		t.Source, t.Grader.Command = "DPAIA", t.Grader.Command+shellWords(r.testArgs()...)
 	}
 	r.resolveSWEBench(&t, tests.files)
+	r.resolveFamily(&t, tests.files)
+	if t.Environment.InImage {
+		t.meetNeeds(strings.ToLower(t.Repo))
+	}
+	t.Unusable = r.unusable(t)
 
 	if len(r.faults) > 0 {
 		return t, r.oneLine()
 	}
 	for _, name := range []string{"problem_statement", "repo", "base_commit"} {
-		if r.word(name) == "" && (name == "problem_statement" || r.word("image") == "") {
+		if r.word(name) == "" && (name == "problem_statement" || r.image() == "") {
 			r.fault("no %s", name)
 		}
 	}

@@ -44,7 +44,7 @@ const (
 // or, failing those, from what its repository needs. A record of any other
 // repository keeps the defaults.
 func (r *record) resolveSWEBench(t *Task, testFiles []string) {
-	image, script := r.word("image"), r.text("eval_script")
+	image, script := r.image(), r.text("eval_script")
 	local := gitx.IsLocal(t.Repo)
 	repo := strings.ToLower(t.Repo)
 	format, known := sweRepos[repo]
@@ -52,16 +52,17 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 		t.Source, t.BuildSystem = "SWE-bench", ecosystem.Of(format, "").Name
 		t.Tags = append(t.Tags, repo)
 		t.Grader = Grader{Format: format, Command: sweCommand(repo, r.word("version"), testFiles)}
-		image = cmp.Or(image, "swebench/sweb.eval.x86_64."+strings.ReplaceAll(strings.ToLower(t.ID), "__", "_1776_")+":latest")
+		if image == "" && r.isOriginal() {
+			image = "swebench/sweb.eval.x86_64." + strings.ReplaceAll(strings.ToLower(t.ID), "__", "_1776_") + ":latest"
+		}
 	}
 
 	switch {
-	case image == "":
+	case image == "" && !known:
 	case local && !strings.Contains(script, testbed):
 		t.Environment.Image = image // it has the tools, and the user has the repository
 	default:
-		t.Environment = Environment{Image: image, Workdir: testbed, InImage: true, Root: true,
-			Network: t.Environment.Network || repo == "psf/requests"} // whose tests call a public server
+		t.Environment = Environment{Image: image, Workdir: testbed, InImage: true, Root: true, Network: t.Environment.Network}
 		if known && script == "" || strings.Contains(script, conda) {
 			t.Environment.Activate = "source " + conda + "/bin/activate testbed"
 		}

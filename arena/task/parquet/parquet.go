@@ -24,7 +24,7 @@ func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record]
 		err := guard(func() error {
 			file, err := parquet.OpenFile(r, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 			if err == nil {
-				err = most.Check(unpackedSize(file))
+				err = checkPages(file, most)
 			}
 			if err == nil {
 				reader, columns = parquet.NewGenericReader[any](file), columnsOf(file.Schema())
@@ -66,18 +66,6 @@ func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record]
 	}
 }
 
-// unpackedSize is what the footer declares. Runs of equal values take no room
-// there, so each value counts for a few bytes.
-func unpackedSize(file *parquet.File) (size int64) {
-	bounded := func(n int64) int64 { return min(max(n, 0), int64(bounded.Dataset)+1) }
-	for _, group := range file.Metadata().RowGroups {
-		for _, chunk := range group.Columns {
-			size += bounded(chunk.MetaData.TotalUncompressedSize) + 8*bounded(chunk.MetaData.NumValues)
-		}
-	}
-	return size
-}
-
 func rowSize(row parquet.Row) (size int64) {
 	for _, value := range row {
 		if size++; value.Kind() == parquet.ByteArray {
@@ -97,11 +85,10 @@ func guard(read func() error) (err error) {
 	return read()
 }
 
-// A column is a leaf of the schema. Its name is empty if it is part of a
-// structure, which no field of a task is.
+// A column is a leaf of the schema. Its name is empty if it lies deeper than any field of a task.
 type column struct {
-	name string
-	list bool
+	parent, name string // the parent is a structure, or empty
+	list         bool
 }
 
 // columnsOf goes by repetition, not by names, since writers name the levels of a list differently.
@@ -114,8 +101,11 @@ func columnsOf(schema *parquet.Schema) []column {
 	columns := make([]column, len(paths))
 	for i, path := range paths {
 		leaf, _ := schema.Lookup(path...)
-		if list := leaf.MaxRepetitionLevel == 1; leaves[path[0]] == 1 && (list || len(path) == 1) {
+		switch list := leaf.MaxRepetitionLevel == 1; {
+		case leaves[path[0]] == 1 && (list || len(path) == 1):
 			columns[i] = column{name: path[0], list: list}
+		case list && len(path) == 4 || len(path) == 2 && leaf.MaxRepetitionLevel == 0:
+			columns[i] = column{parent: path[0], name: path[1], list: list}
 		}
 	}
 	return columns
@@ -123,10 +113,17 @@ func columnsOf(schema *parquet.Schema) []column {
 
 // fields returns a row's values as strings and lists of strings.
 func fields(row parquet.Row, columns []column) map[string]any {
-	out := map[string]any{}
+	top := map[string]any{}
 	for _, value := range row {
-		switch c := columns[value.Column()]; {
-		case c.name == "":
+		c, out := columns[value.Column()], top
+		if c.parent != "" && !value.IsNull() {
+			if out, _ = top[c.parent].(map[string]any); out == nil {
+				out = map[string]any{}
+				top[c.parent] = out
+			}
+		}
+		switch {
+		case c.name == "", c.parent != "" && value.IsNull():
 		case c.list && !value.IsNull():
 			list, _ := out[c.name].([]string)
 			out[c.name] = append(list, value.String())
@@ -136,5 +133,5 @@ func fields(row parquet.Row, columns []column) map[string]any {
 			out[c.name] = value.String()
 		}
 	}
-	return out
+	return top
 }
