@@ -125,6 +125,7 @@ func (r *runner) open(ctx context.Context, v report.Variant, env *grading.Env) (
 
 func (r *runner) spec(own report.Variant, env *grading.Env) fixtures.Spec {
 	spec := env.Spec
+	spec.Network = env.Task.Environment.Network // the grader's is not the agent's
 	spec.Tools = slices.Concat(spec.Tools, r.tools)
 	// Every agent's program is in a shared IDE, so that it need not restart for each.
 	for _, v := range r.variants {

@@ -41,6 +41,7 @@ type runner struct {
 type entry struct {
 	work       func(context.Context, *bout) error
 	patches    map[string]string // a standIn's
+	warning    string            // about those
 	ideServers []string          // taken out of the arm, since only a lease knows their command
 }
 
@@ -84,11 +85,15 @@ func newRunner(t *testing.T, e Experiment) (*runner, error) {
 		}
 		builtIn, noProgram := a.(standIn)
 		refuse(e.CheckOnly && noProgram, fmt.Sprintf("the agent %q runs no program, so CheckOnly has nothing to judge it by", agent.Name(a)))
+		warning, err := builtIn.match(e.Tasks)
+		if err != nil {
+			problems = append(problems, err)
+		}
 		for _, arm := range arms {
 			v := report.Variant{Agent: agent.Name(a), Arm: arm.Name}
 			r.variants = append(r.variants, v)
 			if noProgram {
-				r.entries[v] = entry{work: builtIn.work, patches: builtIn.patches}
+				r.entries[v] = entry{work: builtIn.work, patches: builtIn.patches, warning: warning}
 			} else {
 				r.addProgram(v, a, arm)
 			}
@@ -228,7 +233,7 @@ func (r *runner) attemptInputs(trial *evalkit.Trial, env *grading.Env) (map[stri
 	}{r.IDE, e.ideServers, tools, r.FreshIDE})
 	inputs := map[string]string{
 		"image":   env.ImageID,
-		"sandbox": cache.Key(fmt.Sprint(spec.Workdir, spec.Root, spec.Network, env.Task.Environment.Vars, spec.CPUs, spec.MemoryMB), env.Task.Environment.Activate),
+		"sandbox": cache.Key(fmt.Sprint(spec.Workdir, spec.Root, env.Task.Environment.Network, env.Task.Environment.Vars, spec.CPUs, spec.MemoryMB), env.Task.Environment.Activate),
 		"prompt":  cache.Key(r.prompt(setting(env, trial, spec.Workdir))),
 		"limits":  fmt.Sprint(r.timeLimit(trial.Case), r.Limits),
 		"tools":   cache.Key(string(terms)),

@@ -89,7 +89,7 @@ func TestNetworkOnlyWhereARecordNeedsIt(t *testing.T) {
 		{script("git apply - <<'EOF_1'\nnpm install\nEOF_1"), false},
 	} {
 		got := loadInstance(t, "x", tc.fields)
-		assert.Check(t, is.Equal(got.Environment.Network, tc.want), "case %d", i)
+		assert.Check(t, is.Equal(got.Environment.Network || got.Grader.Network, tc.want), "case %d", i)
 		assert.Check(t, tc.fields["patch"] == nil || strings.Contains(got.Grader.Command, "pip install --quiet -e ."))
 	}
 }

@@ -175,6 +175,7 @@ func TestDPAIA(t *testing.T) {
 		got := loadInstance(t, "x", tc.fields)
 		assert.Equal(t, got.BuildSystem, tc.system)
 		assert.Equal(t, got.Grader.Format, JUnit)
+		assert.Assert(t, !got.Environment.Network)
 		assert.Assert(t, strings.HasSuffix(got.Grader.Command, tc.suffix), got.Grader.Command)
 	}
 	_, err := Load(writeFile(t, "d.json", instance("x", fields{"is_maven": true, "build_system": "mvn"})))

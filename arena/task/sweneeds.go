@@ -26,8 +26,8 @@ func (t *Task) meetNeeds(repo string) {
 	}
 	t.Environment.Network = t.Environment.Network || requires ||
 		repo == "psf/requests" || // whose tests call a public server
-		repo == "sphinx-doc/sphinx" && slices.ContainsFunc(slices.Concat(t.FailToPass, t.PassToPass), publicLinks.MatchString) ||
-		fetches.MatchString(hereDocument.ReplaceAllString(t.Grader.Command, "\n"))
+		repo == "sphinx-doc/sphinx" && slices.ContainsFunc(slices.Concat(t.FailToPass, t.PassToPass), publicLinks.MatchString)
+	t.Grader.Network = t.Grader.Network || fetches.MatchString(hereDocument.ReplaceAllString(t.Grader.Command, "\n"))
 	if (repo == "astropy/astropy" || repo == "matplotlib/matplotlib") && t.Environment.Activate != "" {
 		t.Environment.Setup = append(t.Environment.Setup, fetchBuildTools)
 		t.Grader.Command = rebuild + t.Grader.Command

@@ -40,7 +40,8 @@ type Task struct {
 	// Solution is a folder whose solve.sh is the reference fix, in place of Patch.
 	Solution string
 	// Unusable, if set, says why the task cannot be run. It is refused before
-	// anything is prepared.
+	// anything is prepared. A reason that starts "as it was loaded" names fields
+	// to set, and no longer counts once they are.
 	Unusable string `json:",omitempty"`
 }
 
@@ -95,6 +96,8 @@ type Grader struct {
 	// FailOnly counts only a failed test against the fix, as SWE-bench's
 	// eval_type fail_only does.
 	FailOnly bool
+	// Network gives the tests the network, though the agent has none.
+	Network bool `json:",omitempty"`
 	// Tests is a Harbor task's tests folder, whose test.sh writes the reward.
 	Tests   string
 	Vars    map[string]string

@@ -2,6 +2,7 @@ package gitx
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,7 +14,7 @@ const depth = "50"
 
 // Checkout puts a commit of repo in dir, on branch main, with its recent
 // ancestors. Nothing there leads to a later commit or back to repo: no object,
-// tag, remote, reflog or FETCH_HEAD. Submodules are left empty.
+// tag, remote, reflog or FETCH_HEAD. Submodules and Git LFS give their files.
 func Checkout(ctx context.Context, repo, commit, dir string) error {
 	source, hash, err := Open(ctx, repo, commit)
 	if err != nil {
@@ -35,8 +36,10 @@ func Checkout(ctx context.Context, repo, commit, dir string) error {
 	if _, err := Run(ctx, dir, nil, "update-ref", "refs/heads/main", hash); err != nil {
 		return err
 	}
-	_, err = Run(ctx, dir, nil, "read-tree", "--reset", "-u", "HEAD")
-	return err
+	if _, err := Run(ctx, dir, nil, "read-tree", "--reset", "-u", "HEAD"); err != nil {
+		return err
+	}
+	return errors.Join(addLargeFiles(ctx, source, dir), addSubmodules(ctx, repo, source, dir))
 }
 
 // Init makes all of dir's files, ignored ones too, the one commit of a new

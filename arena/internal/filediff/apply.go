@@ -60,7 +60,7 @@ func Apply(ctx context.Context, old Set, patch string) (Set, error) {
 	if strings.TrimSpace(patch) == "" {
 		return Set{}, nil
 	}
-	changes, err := apply(ctx, old, patch)
+	changes, err := apply(ctx, old, patch, nil)
 	if !errors.Is(err, ErrRejected) {
 		return changes, err
 	}
@@ -75,7 +75,7 @@ func Apply(ctx context.Context, old Set, patch string) (Set, error) {
 	if len(converted) == 0 {
 		return nil, err
 	}
-	changes, again := apply(ctx, old.With(converted), patch)
+	changes, again := apply(ctx, old.With(converted), patch, nil)
 	if again != nil {
 		return nil, err
 	}
@@ -87,7 +87,8 @@ func Apply(ctx context.Context, old Set, patch string) (Set, error) {
 	return changes, nil
 }
 
-func apply(ctx context.Context, old Set, patch string) (Set, error) {
+// apply merges three ways if it is given a pack of the versions that patch was made from.
+func apply(ctx context.Context, old Set, patch string, pack []byte) (Set, error) {
 	repo, err := newScratch(nil)
 	if err != nil {
 		return nil, err
@@ -99,7 +100,14 @@ func apply(ctx context.Context, old Set, patch string) (Set, error) {
 	if _, err := repo.git(ctx, nil, "read-tree", "refs/sets/before"); err != nil {
 		return nil, err
 	}
-	if _, err := repo.apply(ctx, patch, "--cached"); err != nil {
+	args := []string{"--cached"}
+	if len(pack) > 0 {
+		if _, err := repo.git(ctx, pack, "unpack-objects", "-q"); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrRejected, err) // as when its hashes are of another kind
+		}
+		args = append(args, "--3way")
+	}
+	if _, err := repo.apply(ctx, patch, args...); err != nil {
 		return nil, err
 	}
 	files, err := repo.staged(ctx)

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -30,7 +31,7 @@ import (
 // These are part of the cache keys. Change one when a prepared image, or a
 // validation record, would come out differently.
 const (
-	imageVersion  = "grading-1"
+	imageVersion  = "grading-2"
 	recordVersion = "grading-4"
 )
 
@@ -65,7 +66,8 @@ func Check(t task.Task) error {
 func checkSource(t task.Task) error {
 	env := t.Environment
 	switch {
-	case t.Unusable != "":
+	// What a record lacked may have been set since, and the other checks see if it was.
+	case t.Unusable != "" && (!strings.HasPrefix(t.Unusable, "as it was loaded") || env.InImage && env.Image+env.Dockerfile == ""):
 		return errors.New(t.Unusable)
 	case env.InImage && env.Image == "" && env.Dockerfile == "":
 		return errors.New("it is InImage but names no image: set Environment.Image or Environment.Dockerfile")
@@ -90,8 +92,13 @@ func checkPatches(t task.Task) error {
 	if _, err := task.RepairPatch(t.TestPatch); err != nil {
 		return fmt.Errorf("its TestPatch is damaged: %w", err)
 	}
+	if m := pointerChange.FindStringSubmatch(t.Patch + "\n" + t.TestPatch); m != nil && !t.Environment.InImage {
+		return fmt.Errorf("its patches change %s, a submodule or a file in Git LFS, whose content they do not hold", m[1])
+	}
 	return nil
 }
+
+var pointerChange = regexp.MustCompile(`(?m)^\+\+\+ (?:b/)?(.+)\n@@ .*\n(?:-Subproject commit \w+\n)?(?:\+Subproject commit [0-9a-f]{40}|[ +]version https://git-lfs\.github\.com/spec/v1$)`)
 
 func checkGrader(t task.Task) error {
 	g := t.Grader

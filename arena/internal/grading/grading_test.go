@@ -23,7 +23,16 @@ func link(s string) filediff.File { return filediff.NewFile([]byte(s), fs.ModeSy
 func TestCheck(t *testing.T) {
 	sound := task.Task{ID: "t", Repo: "r", Patch: "p", FailToPass: []string{"TestA"}}
 	assert.NilError(t, Check(sound))
+	mended := sound
+	mended.Unusable = "as it was loaded, it has no patch"
+	assert.NilError(t, Check(mended))
 	for want, spoil := range map[string]func(*task.Task){
+		"change lib, a submodule": func(t *task.Task) {
+			t.Patch = "+++ b/lib\n@@ -1 +1 @@\n-Subproject commit 1\n+Subproject commit " + strings.Repeat("2", 40) + "\n"
+		},
+		"change a.bin": func(t *task.Task) {
+			t.TestPatch = "+++ b/a.bin\n@@ -0,0 +1 @@\n+version https://git-lfs.github.com/spec/v1\n"
+		},
 		"gpus is not supported":              func(t *task.Task) { t.Unusable = "gpus is not supported" },
 		"TestPatch is damaged: a.go, hunk 1": func(t *task.Task) { t.TestPatch = "+++ b/a.go\n@@ -0,0 +1,2 @@\n+x\n" },
 		"lists no tests":                     func(t *task.Task) { t.FailToPass = nil },

@@ -142,7 +142,7 @@ func (w *Work) original(ctx context.Context, archive *filediff.Archive, names []
 // not apply is saved as such, and is not resolved.
 func (w *Work) SavePrediction(ctx context.Context, patch string) (Saved, error) {
 	defer context.AfterFunc(ctx, w.close)()
-	changes, err := w.apply(ctx, patch)
+	changes, notes, err := w.apply(ctx, patch)
 	var c *changeSet
 	switch {
 	case strings.TrimSpace(patch) == "":
@@ -156,38 +156,7 @@ func (w *Work) SavePrediction(ctx context.Context, patch string) (Saved, error) 
 		return Saved{}, err
 	}
 	defer c.archive.Close()
-	return w.store(ctx, c, Saved{Patch: patch})
-}
-
-// apply returns the changes of a patch, which gets no further than an agent would with the same files.
-func (w *Work) apply(ctx context.Context, patch string) (filediff.Set, error) {
-	ref, err := w.env.reference(ctx)
-	if err != nil {
-		return nil, err
-	}
-	paths, err := filediff.Touched(ctx, patch)
-	if err != nil || len(paths) == 0 {
-		return nil, err
-	}
-	clean, err := w.clean()
-	if err != nil {
-		return nil, err
-	}
-	old, err := read(ctx, clean, paths)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := filediff.Apply(ctx, old, patch)
-	if err != nil {
-		return nil, err
-	}
-	added := slices.DeleteFunc(changes.Paths(), func(name string) bool { return old[name].Exists() })
-	counted, err := ref.Ignore.Except(added).Filter(ctx, changes.Paths())
-	kept := filediff.Set{}
-	for _, name := range counted {
-		kept[name] = changes[name]
-	}
-	return kept, err
+	return w.store(ctx, c, Saved{Patch: patch, Notes: notes})
 }
 
 // store writes both files. Only a secret of the user's gives way to a placeholder.
