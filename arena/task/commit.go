@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +11,16 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
+	"github.com/agenteval/agenteval/arena/internal/outline"
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
 // FromCommit makes a task of the commit that ref names in repo, which is a
 // folder anywhere in a checkout, a URL or a GitHub owner/name. The commit's
-// message is the problem, its changes to test files are the hidden tests, and
-// the rest is the reference fix. The test lists are derived when the task is
-// validated. A merge is compared with its first parent.
+// message is the problem, its changes to tests are the hidden tests, and the
+// rest is the reference fix. If the tests use names that only the fix brings,
+// the problem ends with their declarations. The test lists are derived when the
+// task is validated. A merge is compared with its first parent.
 func FromCommit(ctx context.Context, repo, ref string) (Task, error) {
 	dir, hash, err := gitx.Open(ctx, repo, ref)
 	if err != nil {
@@ -57,11 +60,12 @@ func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 		for _, entry := range strings.Split(string(log), "\x00/")[1:] {
 			hash, files, _ := strings.Cut(entry, "\x00")
 			names := strings.Split(strings.TrimPrefix(files, "\n"), "\x00")
-			if !slices.ContainsFunc(names, ecosystem.IsTest) || !slices.ContainsFunc(names, ecosystem.IsCode) {
+			mayTest := slices.ContainsFunc(names, ecosystem.IsTest) || slices.ContainsFunc(names, outline.HoldsTests)
+			if !mayTest || !slices.ContainsFunc(names, ecosystem.IsCode) {
 				continue
 			}
 			t, err := FromCommit(ctx, repo, hash)
-			if errors.Is(err, errNoMessage) {
+			if errors.Is(err, errNoMessage) || errors.Is(err, errNoTests) || errors.Is(err, errNoFix) {
 				continue
 			} else if err != nil {
 				return tasks, err
@@ -80,6 +84,8 @@ func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 
 var (
 	errNoMessage = errors.New("it has no message to serve as the problem")
+	errNoTests   = errors.New("it changes no test, so nothing could tell whether it was redone")
+	errNoFix     = errors.New("it changes only tests, so there is nothing to fix")
 	trailers     = regexp.MustCompile(`(?im)^([\w-]+-by|Change-Id|Reviewed-on):.*\n?`)
 	notSlug      = regexp.MustCompile(`[^a-z0-9]+`)
 )
@@ -108,18 +114,28 @@ func fromCommit(ctx context.Context, dir, hash string) (Task, error) {
 	if out, err = gitx.Run(ctx, dir, nil, "diff-tree", "-r", "--patch", "--binary", "--no-renames", base, hash); err != nil {
 		return t, err
 	}
-	t.Patch, t.TestPatch = splitTests(string(out))
-	switch {
-	case t.TestPatch == "":
-		return t, errors.New("it changes no test, so nothing could tell whether it was redone")
-	case t.Patch == "":
-		return t, errors.New("it changes only tests, so there is nothing to fix")
-	}
-
-	if out, err = gitx.Run(ctx, dir, nil, "ls-tree", "--name-only", base); err != nil {
+	before, beforeErr := openCommit(ctx, dir, base)
+	after, afterErr := openCommit(ctx, dir, hash)
+	if err := cmp.Or(beforeErr, afterErr); err != nil {
 		return t, err
 	}
-	t.BuildSystem = ecosystem.Main(strings.Split(string(out), "\n")).Name
+	fix, tests := split(string(out), before, after)
+	t.Patch, t.TestPatch = fix.patch, tests.patch
+	switch {
+	case before.err != nil || after.err != nil:
+		return t, cmp.Or(before.err, after.err)
+	case t.TestPatch == "":
+		return t, errNoTests
+	case t.Patch == "":
+		return t, errNoFix
+	}
+
+	names, err := newNames(ctx, dir, base, fix.sources, tests.sources)
+	if err != nil {
+		return t, err
+	}
+	t.Problem += names
+	t.BuildSystem = ecosystem.Main(before.names).Name
 	t.spellOut(nil)
 	return t, nil
 }
@@ -139,19 +155,4 @@ func repoRoot(ctx context.Context, repo string) (string, error) {
 		repo = filepath.Join(resolved, up)
 	}
 	return filepath.Abs(repo)
-}
-
-// splitTests divides a git diff by file.
-func splitTests(patch string) (fix, tests string) {
-	var fixPart, testPart strings.Builder
-	part := &fixPart
-	for line := range strings.Lines(patch) {
-		if strings.HasPrefix(line, "diff --git ") {
-			if part = &fixPart; ecosystem.IsTest(gitHeaderPath(strings.TrimSuffix(line, "\n"))) {
-				part = &testPart
-			}
-		}
-		part.WriteString(line)
-	}
-	return fixPart.String(), testPart.String()
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // makePatch returns the git diff that gives files the changed contents, where
-// nil deletes. Every content is empty or ends in a newline, as in a txtar.
+// nil deletes.
 func makePatch(files map[string]string, changes map[string]*string) string {
 	var b strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
@@ -57,7 +57,9 @@ func writeHunk(b *strings.Builder, before, after []string) {
 	fmt.Fprintf(b, "@@ -%s +%s @@\n", span(before), span(after))
 	write := func(prefix string, lines []string) {
 		for _, line := range lines {
-			b.WriteString(prefix + line)
+			if b.WriteString(prefix + line); !strings.HasSuffix(line, "\n") {
+				b.WriteString("\n\\ No newline at end of file\n")
+			}
 		}
 	}
 	write(" ", before[start:head])
