@@ -3,6 +3,7 @@ package outline
 import (
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -38,6 +39,12 @@ func (c Change) words(literals bool) (all, added map[string]bool) {
 	return all, added
 }
 
+var (
+	layout = strings.NewReplacer(" ", "", ",", "")
+	// variable matches where a test names a value of its own.
+	variable = regexp.MustCompile(`\b(?:let|mut|va[lr]|const|for) +(\w+)|(\w+)(?:, \w+)* :=|(?m:^\s*(\w+) = )`)
+)
+
 // A Need is a declaration of the fix's that tests use.
 type Need struct {
 	File string
@@ -64,14 +71,14 @@ func Needed(fix, tests []Change) (needs []Need, shared []string) {
 	for _, c := range fix {
 		for _, d := range Declarations(c.Name, c.Before) {
 			k := keyOf(c.Name, d.Owner, d.Name)
-			old[k] = append(old[k], d.Signature)
+			old[k] = append(old[k], layout.Replace(d.Signature))
 		}
 	}
 	var fresh []Need
 	newTypes := map[string]bool{}
 	for _, c := range fix {
 		for _, d := range Declarations(c.Name, c.After) {
-			if before := old[keyOf(c.Name, d.Owner, d.Name)]; !slices.Contains(before, d.Signature) && !slices.Contains(fresh, Need{c.Name, d}) {
+			if before := old[keyOf(c.Name, d.Owner, d.Name)]; !slices.Contains(before, layout.Replace(d.Signature)) && !slices.Contains(fresh, Need{c.Name, d}) {
 				fresh = append(fresh, Need{c.Name, d})
 				newTypes[d.Name] = newTypes[d.Name] || before == nil && d.Owner == ""
 			}
@@ -95,6 +102,11 @@ func Needed(fix, tests []Change) (needs []Need, shared []string) {
 			for _, w := range word.FindAllString(n.Signature, -1) {
 				reached[w] = true
 			}
+		}
+	}
+	for _, c := range tests {
+		for _, m := range variable.FindAllStringSubmatch(c.After, -1) {
+			delete(newlyUsed, m[1]+m[2]+m[3])
 		}
 	}
 	for _, c := range fix {

@@ -9,7 +9,7 @@ import (
 
 var (
 	// testAttribute matches what makes an item a test, or compiles it for tests alone.
-	testAttribute  = regexp.MustCompile(`#\s*\[\s*((\w+::)*(test|bench|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b|cfg\s*\(\s*(test\s*\)|all\s*\((([^()]|\([^()]*\))*,)?\s*test\s*[,)]))`)
+	testAttribute  = regexp.MustCompile(`#\s*\[\s*((\w+::)*(test|rstest|test_case|quickcheck|proptest|wasm_bindgen_test)\b|cfg\s*\(\s*(test\s*\)|all\s*\((([^()]|\([^()]*\))*,)?\s*test\s*[,)]))`)
 	innerAttribute = regexp.MustCompile(`#!\s*\[\s*cfg\s*\(\s*test\s*\)`)
 	rustScope      = regexp.MustCompile(`\bmod\s|^(unsafe )?impl\b|\btrait\s`)
 	rustModule     = regexp.MustCompile(`\bmod (\w+)$`)
