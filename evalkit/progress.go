@@ -112,7 +112,7 @@ func (d *display) draw() {
 	d.last = status
 }
 
-// conclude shows the summaries that go test has not.
+// conclude shows the summaries that go test has not, and what a live run would cost.
 func (d *display) conclude(suites []*execution) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -123,6 +123,11 @@ func (d *display) conclude(suites []*execution) {
 		}
 		if summary := e.summary(); !d.write(summary) {
 			os.Stdout.WriteString(summary)
+		}
+	}
+	if price := estimate(); price != "" {
+		if line := "evalkit: " + printable(price) + "\n"; !d.write(line) {
+			os.Stdout.WriteString(line)
 		}
 	}
 }

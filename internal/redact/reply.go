@@ -27,11 +27,7 @@ func (r Rules) SealReply(request string, docs []string) []string {
 	docs = slices.Clone(docs)
 	all := leaves(docs)
 	for _, pieces := range channels(all) {
-		var joined strings.Builder
-		for _, piece := range pieces {
-			joined.WriteString(piece.text)
-		}
-		text := joined.String()
+		text := joined(pieces)
 		if pieces[0].label { // no verdict reads it
 			pieces[0].text = finder{known: f.known, patterns: r}.hide(text)
 			continue
@@ -64,6 +60,30 @@ func RestoreReply(request string, docs []string) (_ []string, err error) {
 	}
 	rewrite(docs, all)
 	return docs, nil
+}
+
+// ReplaceInReply replaces the matches of pattern in a reply's texts, in whatever pieces they come.
+func ReplaceInReply(docs []string, pattern *regexp.Regexp, replace func(string) string) []string {
+	docs = slices.Clone(docs)
+	all := leaves(docs)
+	for _, pieces := range channels(all) {
+		text := joined(pieces)
+		var spans []span
+		for _, m := range pattern.FindAllStringIndex(text, -1) {
+			spans = append(spans, span{start: m[0], end: m[1]})
+		}
+		distribute(pieces, text, spans, func(sp span) string { return replace(text[sp.start:sp.end]) })
+	}
+	rewrite(docs, all)
+	return docs
+}
+
+func joined(pieces []*leaf) string {
+	var text strings.Builder
+	for _, piece := range pieces {
+		text.WriteString(piece.text)
+	}
+	return text.String()
 }
 
 // A leaf is a string in one of a reply's documents.
