@@ -36,27 +36,37 @@ func (e *execution) runTrial(t *testing.T, s *slot, line *entry, row *report.Tri
 			t.FailNow() // or package testing would end the whole suite
 		}
 	}()
-	inputs, err := e.inputs(ctx, trial)
-	line.Inputs = inputs
+	var err error
+	if line.Judging, err = e.inputs(ctx, trial, e.plan.JudgeInputs); err == nil && !e.run.regrades {
+		line.Inputs, err = e.inputs(ctx, trial, e.plan.Inputs)
+	}
 	switch {
+	case err != nil && e.run.regrades:
+		// This run holds the attempt too, though nothing can judge it now.
+		found, _ := e.findSaved(s.Cell)
+		if line.Inputs, line.Made = found.Inputs, new(found.made()); found.Attempt != nil {
+			e.takeOver(trial, found, found.Attempt) //nolint:errcheck // the other error comes first
+		}
+		trial.end(row, report.Result{}, err)
 	case err != nil:
 		trial.end(row, report.Result{}, err)
-	case len(e.earlier.trials) > 0 && e.reuse(trial, s.Cell, inputs, row), trial.record == nil && e.budgetSpent():
+	case len(e.earlier.trials) > 0 && e.reuse(trial, s.Cell, row), trial.record == nil && e.budgetSpent():
 		trial.release()
 	default:
 		result, err := e.play(ctx, trial)
 		trial.end(row, result, err)
+		trial.confirm(row)
 	}
 	returned = true
 	e.keep(trial, s, row)
 }
 
-func (e *execution) inputs(ctx context.Context, trial *Trial) (inputs map[string]string, err error) {
-	if e.plan.Inputs == nil {
+func (e *execution) inputs(ctx context.Context, trial *Trial, name func(context.Context, *Trial) (map[string]string, error)) (inputs map[string]string, err error) {
+	if name == nil {
 		return nil, nil
 	}
 	err = trial.guard(func() (err error) {
-		inputs, err = e.plan.Inputs(ctx, trial)
+		inputs, err = name(ctx, trial)
 		return err
 	})
 	return hideInputs(e.rules(), inputs), err
@@ -105,13 +115,18 @@ func (e *execution) save(trial *Trial, result report.Result) error {
 	if e.plan.onlyCompares && r.Usage == nil && r.Took < time.Millisecond {
 		trial.line.Attempt = r // nothing was paid, and the verdict follows at once
 	} else {
-		e.record(&entry{Case: trial.line.Case, Inputs: trial.line.Inputs, Attempt: r})
+		e.recordAttempt(trial, r)
 	}
 	trial.mu.Lock()
 	defer trial.mu.Unlock()
 	// Those so far are in the record, and the judge's go on top of them.
 	trial.record, trial.scores, trial.rationale = r, nil, nil
 	return nil
+}
+
+func (e *execution) recordAttempt(trial *Trial, r *record) {
+	line := trial.line
+	e.record(&entry{Case: line.Case, Seen: line.Seen, Inputs: line.Inputs, Made: line.Made, Attempt: r})
 }
 
 // keep announces the trial and puts it in its line, if it has a verdict.

@@ -45,6 +45,12 @@ func (s Settings) errBudget() error {
 // room is all that the call may take. Call release after [Trial.Spend].
 // Outside a trial t is nil, and the same budget holds.
 func (t *Trial) Reserve(ctx context.Context, quote func() (least, most float64)) (room float64, release func(), err error) {
+	if t != nil && t.stage != nil {
+		t.stage.Lock()
+		defer t.stage.Unlock()
+		t.stage.Blind = true
+		return 0, func() {}, errRehearsal
+	}
 	settings := t.settings()
 	if settings.BudgetUSD == 0 {
 		return math.Inf(1), func() {}, nil
@@ -96,7 +102,7 @@ func (e *execution) budgetSpent() bool {
 }
 
 func (e *execution) haltForBudget() {
-	e.halt(report.Partial, fmt.Errorf("%w, and set EVALKIT_RESUME=%s", e.settings.errBudget(), plain.ShellWord(e.run.dir)))
+	e.halt(report.Partial, fmt.Errorf("%w, and set %s=%s", e.settings.errBudget(), e.run.setting(), plain.ShellWord(e.run.dir)))
 }
 
 // recordAccounts journals what the command's other packages have spent, since a
@@ -113,9 +119,12 @@ func (e *execution) recordAccounts() {
 
 // countEarlierSpend charges the budget with what all suites of the resumed runs
 // spent, and the other packages of their commands.
-func (r *run) countEarlierSpend() error {
+func (r *run) countEarlierSpend(settings Settings) error {
+	if !settings.BudgetSet && !settings.Live() {
+		return nil
+	}
 	folders := map[string]bool{}
-	for _, run := range r.resumed {
+	for _, run := range r.parents {
 		entries, err := os.ReadDir(run)
 		if err != nil {
 			return err
@@ -129,12 +138,15 @@ func (r *run) countEarlierSpend() error {
 	own := map[string]budget.Account{}
 	all := []map[string]budget.Account{own}
 	for folder := range folders {
-		h, err := readHistory(r.resumed, folder)
+		h, err := readHistory(r.parents, folder)
 		if err != nil {
 			return err
 		}
 		for run, s := range h.spend {
-			r.spend.add(s)
+			if key := [2]string{run, folder}; !r.counted[key] {
+				r.counted[key] = true
+				r.spend.add(s)
+			}
 			own[run] = budget.Account{USD: own[run].USD + s.USD + s.Estimated, Shard: s.Shard}
 		}
 		all = append(all, h.accounts...)

@@ -25,12 +25,14 @@ func (e *execution) conclude() error {
 		e.mu.Unlock()
 		e.evidence.close()
 		r := e.report
+		skipped := e.describeStop(r.Cases)
+		e.describeRegrade(r.Cases, skipped)
 		r.Cases = slices.DeleteFunc(r.Cases, func(row report.Trial) bool { return row.Outcome == "" })
 		r.Seconds = time.Since(e.began).Round(time.Millisecond).Seconds()
 		for _, what := range slices.Sorted(maps.Keys(changes)) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("earlier results not reused: %d; changed: %s", changes[what], what))
 		}
-		e.setStatus()
+		e.setStatus(skipped)
 		setSpend(r, spends)
 		if mode := r.ModelMode; mode == "scripted" || mode == "recorded" {
 			r.MockedBoundaries = append(r.MockedBoundaries, "model ("+mode+")")
@@ -64,7 +66,7 @@ func (e *execution) compareWithBaseline() (err error) {
 	return nil
 }
 
-func (e *execution) setStatus() {
+func (e *execution) setStatus(skipped int) {
 	r := e.report
 	ran := fmt.Sprintf("%d of %d trials", len(r.Cases), e.total)
 	switch stopped := e.run.stopped(); {
@@ -72,11 +74,11 @@ func (e *execution) setStatus() {
 		r.Status, r.StatusReason = report.Interrupted, ran+": "+stopped.Error()
 	case e.halted != nil:
 		r.StatusReason = ran + ": " + e.halted.Error()
-	case len(r.Cases) < len(e.slots):
+	case len(r.Cases)+skipped < len(e.slots):
 		r.Status, r.StatusReason = report.Interrupted, ran+": the test ended early"
 	case e.settings.Shards > 1:
 		r.Status, r.StatusReason = report.Partial, fmt.Sprintf("%s: shard %d of %d", ran, e.settings.Shard, e.settings.Shards)
-	case len(r.Cases) < e.total:
+	case len(e.slots) < e.total:
 		r.Status, r.StatusReason = report.Partial, ran+": filtered by -run or -skip"
 	default:
 		r.Status = report.Complete

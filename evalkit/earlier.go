@@ -1,6 +1,7 @@
 package evalkit
 
 import (
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,13 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/evalkit/internal/runfile"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
 // resumesName is the file in which a run names the runs that it resumes. It is
 // there before "latest" moves, so a resume that dies at once loses nothing.
-const resumesName = "resumes.json"
+// A regrade names its runs in regradesName too.
+const resumesName, regradesName = "resumes.json", "regrades.json"
 
 // locate resolves a path, or a name within the output folder such as "latest".
 func locate(out, name string) (string, error) {
@@ -35,33 +38,55 @@ func locate(out, name string) (string, error) {
 	return "", fmt.Errorf("%s does not exist, nor is it a run in %s; a relative path starts at the package's folder", name, out)
 }
 
-// findResumed returns the named runs' folders, and then those that they resumed.
-func findResumed(out string, names []string) ([]string, error) {
-	var runs []string
-	for _, name := range names {
-		found, err := matchRuns(out, name)
+// findEarlierRuns resolves the runs to resume or regrade. That is done before
+// any suite, because "latest" is about to mean this run.
+func (r *run) findEarlierRuns(settings Settings) error {
+	for _, name := range slices.Concat(settings.Resume, settings.Regrade) {
+		found, err := matchRuns(r.out, name)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		for _, dir := range found {
-			if !slices.Contains(runs, dir) {
-				runs = append(runs, dir)
-			}
+		r.resumed = appendNew(r.resumed, found...)
+		if len(found) == 1 && !r.regrades && !strings.Contains(name, filepath.Base(found[0])) && !strings.ContainsAny(name, "*?[") {
+			r.latest = append(r.latest, found[0])
 		}
 	}
+	// A regrade takes no attempt that the named run had passed over.
+	r.resumed = withParents(r.resumed, r.parentsName())
+	r.parents = slices.Clone(r.resumed)
+	return r.countEarlierSpend(settings)
+}
+
+func (r *run) parentsName() string {
+	if r.regrades {
+		return regradesName
+	}
+	return resumesName
+}
+
+// setting is the variable that named the earlier runs.
+func (r *run) setting() string {
+	if r.regrades {
+		return "EVALKIT_REGRADE"
+	}
+	return "EVALKIT_RESUME"
+}
+
+// withParents adds to runs those that they name in their file of that name.
+func withParents(runs []string, name string) []string {
 	for i := 0; i < len(runs); i++ {
 		var parents []string
-		if data, err := bounded.Document.ReadFile(filepath.Join(runs[i], resumesName)); err != nil || json.Unmarshal(data, &parents) != nil {
+		if data, err := bounded.Document.ReadFile(filepath.Join(runs[i], name)); err != nil || json.Unmarshal(data, &parents) != nil {
 			continue
 		}
 		for _, parent := range parents {
 			// One that is gone costs only what its successor had not copied yet.
-			if dir, err := locate(runs[i], filepath.Join(runs[i], parent)); err == nil && !slices.Contains(runs, dir) {
-				runs = append(runs, dir)
+			if dir, err := locate(runs[i], filepath.Join(runs[i], parent)); err == nil {
+				runs = appendNew(runs, dir)
 			}
 		}
 	}
-	return runs, nil
+	return runs
 }
 
 // matchRuns resolves one name, or a pattern, whose other matches it passes over.
@@ -99,7 +124,7 @@ func runFolder(path string) (string, error) {
 	return "", fmt.Errorf("%s is not a run's folder; name one such as .evalkit/latest", path)
 }
 
-func recordResumed(dir string, resumed []string) error {
+func recordParents(dir, name string, resumed []string) error {
 	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return err
@@ -110,11 +135,7 @@ func recordResumed(dir string, resumed []string) error {
 			paths = append(paths, filepath.ToSlash(relative))
 		}
 	}
-	data, err := json.Marshal(paths)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, resumesName), append(data, '\n'), 0o666)
+	return runfile.Write(filepath.Join(dir, name), func(w *bufio.Writer) error { return json.NewEncoder(w).Encode(paths) })
 }
 
 // loadBaseline reads the report to compare with, before anything is spent.

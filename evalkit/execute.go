@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/stats"
 	"github.com/agenteval/agenteval/internal/redact"
@@ -34,13 +36,16 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 	}
 	defer redact.Rules(plan.Redact).Begin()()
 	e := &execution{run: r, ctx: redact.With(r.ctx, plan.Redact), plan: plan, settings: settings, testName: t.Name(), began: time.Now()}
+	e.findSources()
 	e.slots, e.total = selectTrials(&plan, e.settings, t)
+	e.stopper = newStopper(&plan, e.slots)
 	if len(e.slots) == 0 && e.settings.Shards == 0 {
 		return &report.Report{SuiteID: plan.ID, Status: report.Partial}
 	}
 	if err := e.describe(); err != nil {
 		t.Fatal(printable(err.Error()))
 	}
+	defer e.releaseClaims()
 	if err := r.admit(e); err != nil {
 		t.Fatal(printable(err.Error()))
 	}
@@ -70,7 +75,10 @@ type execution struct {
 	header   header
 	gates    []Gate
 	baseline *report.Report
+	sources  []string // the earlier runs that it goes on from, newest first
+	claims   []*flock.Flock
 	earlier  *history
+	stopper  *stopper
 	journal  *journal
 
 	running, ended atomic.Int64
@@ -87,12 +95,13 @@ type execution struct {
 	concludeErr  error
 	written      bool
 
-	mu        sync.Mutex
-	report    *report.Report // its Cases has one row per slot until it is concluded
-	spend     map[string]spend
-	halted    error
-	changes   map[string]int // why earlier results were not reused
-	concluded bool
+	mu          sync.Mutex
+	report      *report.Report // its Cases has one row per slot until it is concluded
+	spend       map[string]spend
+	halted      error
+	changes     map[string]int // why earlier results were not reused
+	attemptMode string         // of the models of the attempts that it took over
+	concluded   bool
 }
 
 // describe fills in all that is known of the report before the first trial.
@@ -117,6 +126,12 @@ func (e *execution) describe() error {
 		e.report.Environment[key] = e.rules().Text(value)
 	}
 	e.header = header{SchemaVersion: report.SchemaVersion, Test: e.testName, Model: e.settings.Model, Environment: hideInputs(e.rules(), p.Environment)}
+	e.header.Repeats, e.header.RepeatSet = cmp.Or(e.settings.Repeat, p.Repeat, 1), e.settings.Repeat > 0
+	if e.settings.Shards > 1 {
+		e.header.Shard = e.settings.Shard
+	} else {
+		e.header.Filtered = len(e.slots) < e.total
+	}
 	var err error
 	if e.report.BinarySHA256, err = binaryHash(); err != nil {
 		return fmt.Errorf("cannot hash the test binary: %w", err)
@@ -136,8 +151,8 @@ func (e *execution) describe() error {
 
 // open creates the suite's folder and journal, and reads the resumed runs'.
 func (e *execution) open() (err error) {
-	if e.earlier, err = readHistory(e.run.resumed, e.folder); err != nil {
-		return fmt.Errorf("EVALKIT_RESUME: %w", err)
+	if e.earlier, err = readHistory(e.sources, e.folder); err != nil {
+		return fmt.Errorf("%s: %w", e.run.setting(), err)
 	}
 	if e.earlier.damaged > 0 {
 		e.warn(fmt.Sprintf("damaged lines passed over in the resumed journals: %d; the results or spend that they held are not counted", e.earlier.damaged))
@@ -148,6 +163,7 @@ func (e *execution) open() (err error) {
 	if err := os.Mkdir(e.dir, 0o777); err != nil {
 		return unwritable(err)
 	}
+	e.claim(e.run.dir) //nolint:errcheck // nobody else has it yet
 	if e.journal, err = createJournal(e.dir, e.header); err != nil {
 		return err
 	}
@@ -169,6 +185,9 @@ func (e *execution) before() error {
 	if len(e.slots) == 0 {
 		return nil
 	}
+	if err := e.checkRegrade(); err != nil {
+		return err
+	}
 	if e.plan.Before != nil {
 		if err := contain("Before", func() error { return e.plan.Before(e.run.ctx, e.cells()) }); err != nil {
 			return err
@@ -188,8 +207,7 @@ func (e *execution) cells() []Cell {
 	cells := make([]Cell, len(e.slots))
 	for i, s := range e.slots {
 		cells[i] = s.Cell
-		found, _ := e.findEarlier(s.Cell, nil, false)
-		cells[i].Resumed = found != nil
+		cells[i].Resumed = e.hasEarlier(s.Cell)
 	}
 	return cells
 }
@@ -206,19 +224,25 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 				return
 			}
 			s := &slots[i]
-			if e.budgetSpent() {
-				// What an earlier run paid for costs nothing now.
-				if found, _ := e.findEarlier(s.Cell, nil, false); found == nil {
+			if !e.stopper.admits(s.Cell) {
+				continue
+			}
+			// What an earlier run paid for costs nothing now.
+			if (e.run.regrades || e.budgetSpent()) && !e.hasEarlier(s.Cell) {
+				if e.run.regrades {
+					e.stopper.ended(s.Cell, "")
+				} else {
 					e.haltForBudget()
-					continue
 				}
+				continue
 			}
 			// Redacting and encoding need a deep stack, which a subtest would have to grow anew.
-			line = entry{Case: caseHash(&e.plan.Cases[s.Case])}
+			line = entry{Case: caseHash(&e.plan.Cases[s.Case]), Seen: seenHash(&e.plan.Cases[s.Case])}
 			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s, &line, &row) })
 			if line.Trial != nil {
 				e.record(&line)
 				e.update(func(*report.Report) { rows[s.index] = row })
+				e.stopper.ended(s.Cell, row.Outcome)
 			}
 		}
 	}

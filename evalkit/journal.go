@@ -27,7 +27,11 @@ type entry struct {
 	Spend   *spend            `json:"spend,omitempty"`
 	Facts   *facts            `json:"facts,omitempty"`
 	Inputs  map[string]string `json:"inputs,omitempty"`
+	Judging map[string]string `json:"judging,omitempty"` // the judge's inputs
 	Case    string            `json:"case,omitempty"`
+	Seen    string            `json:"seen,omitempty"` // the part of the case that the subject saw
+	Made    *header           `json:"made,omitempty"` // in a regrade, the header of the run that made the attempt
+	Memo    *memo             `json:"memo,omitempty"`
 	Attempt *record           `json:"attempt,omitempty"`
 	Trial   *report.Trial     `json:"trial,omitempty"`
 	// Bare, in place of Attempt, names the run of one that left only the trial's Actual.
@@ -39,7 +43,7 @@ type entry struct {
 func (e *entry) fold() {
 	a, t := e.Attempt, e.Trial
 	if a != nil && t != nil && t.Outcome == report.Pass && bytes.Equal(a.actual, t.Actual) &&
-		a.Live+a.Limit == "" && len(a.Files)+len(a.Scores) == 0 && a.Detail == nil && a.Usage == nil {
+		a.Live+a.Limit+a.Mode == "" && len(a.Files)+len(a.Scores) == 0 && a.Detail == nil && a.Usage == nil {
 		e.Attempt, e.Bare = nil, a.Run
 	}
 }
@@ -59,6 +63,11 @@ type header struct {
 	Model         string `json:"model"`
 	// Environment is what the suite declared, not what its trials found out.
 	Environment map[string]string `json:"environment,omitempty"`
+	// Which trials the run was to hold:
+	Repeats   int  `json:"repeats,omitempty"`
+	RepeatSet bool `json:"repeatSet,omitempty"` // by EVALKIT_REPEAT
+	Shard     int  `json:"shard,omitempty"`
+	Filtered  bool `json:"filtered,omitempty"`
 }
 
 // facts is what trials found out about the whole suite.
@@ -67,13 +76,20 @@ type facts struct {
 	Environment map[string]string `json:"environment,omitempty"`
 }
 
+// liveliest joins two model modes: one live call makes all live, whatever else was scripted.
+func liveliest(mode, next string) string {
+	if next == "" || (Settings{Model: mode}).Live() {
+		return mode
+	}
+	return next
+}
+
 // learn adds facts to the report and, where they are new, to the journal.
 func (e *execution) learn(f facts) {
 	var news bool
 	e.update(func(r *report.Report) {
-		// One live call makes the suite a live one, whatever else was scripted.
-		if f.ModelMode != "" && f.ModelMode != r.ModelMode && !(Settings{Model: r.ModelMode}).Live() {
-			r.ModelMode, news = f.ModelMode, true
+		if mode := liveliest(r.ModelMode, f.ModelMode); mode != r.ModelMode {
+			r.ModelMode, news = mode, true
 		}
 		for key, value := range f.Environment {
 			news = news || r.Environment[key] != value

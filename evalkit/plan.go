@@ -27,6 +27,9 @@ type Options struct {
 	Baseline string
 	// Allow is the share of trials, from 0 to 1, that may be invalid or errors.
 	Allow float64
+	// StopEarly runs the cases in a seeded random order, and starts no more once
+	// every comparison of pass rates is settled. It needs two variants or more.
+	StopEarly bool
 	// Redact lists further patterns to keep out of everything that this suite saves.
 	Redact []*regexp.Regexp
 }
@@ -66,10 +69,16 @@ type Plan struct {
 	// FindSandbox names the kind of sandbox for the report, as fixtures.Backend
 	// does. It is called after Before. Without it the sandbox is "none".
 	FindSandbox func(ctx context.Context) (string, error)
-	// Inputs names what a trial's result depends on beside its case and the test
-	// binary, such as "model" or "image". A resumed run reuses a result only if
-	// all are unchanged. Its time does not count as the trial's.
+	// Inputs names what an attempt depends on beside its case and the test binary,
+	// such as "model" or "image". A resumed run reuses it only if all are
+	// unchanged. Its time does not count as the trial's, and a regrade skips it.
 	Inputs func(ctx context.Context, t *Trial) (map[string]string, error)
+	// JudgeInputs, which is called first, names what only the verdict depends on.
+	// After a change to those, a resumed run judges the saved attempt again.
+	JudgeInputs func(ctx context.Context, t *Trial) (map[string]string, error)
+	// External reports whether a variant's subject is no part of the test binary,
+	// as an agent is. Its attempts are then reused, and judged again, after an edit to the code.
+	External func(report.Variant) bool
 	// Run makes one attempt: the half of a trial that costs money. An error ends
 	// the trial, sets its outcome (see [Mark]) and its reason, and the rest of the
 	// result is kept. With no error and no Judge, no outcome means a pass.
@@ -85,6 +94,7 @@ type Plan struct {
 	After func(dir string, r *report.Report) error
 
 	onlyCompares bool // its Judge runs none of the user's checks
+	plainOutput  bool // JSON holds all of any output
 }
 
 // A Row is one case of a [Plan].
@@ -92,7 +102,10 @@ type Row struct {
 	ID string
 	// Input and Expected are JSON. A change to either stops an earlier result
 	// from being reused; only Expected is shown in the report.
-	Input, Expected        json.RawMessage
+	Input, Expected json.RawMessage
+	// Seen identifies the part of Input that the subject sees, if that is not all
+	// of it. While it holds, a saved attempt can be judged again.
+	Seen                   string
 	Task, Source, Boundary string
 
 	unencoded string // a fingerprint of the values, if their JSON does not hold all of them
@@ -129,6 +142,8 @@ func (p *Plan) validate() error {
 	refuse(p.Run == nil, "it has no Run function")
 	refuse(p.Repeat < 0 || p.Parallel < 0 || p.Timeout < 0, "Repeat, Parallel and Timeout cannot be negative")
 	refuse(!(p.Allow >= 0 && p.Allow <= 1), "Allow is a share of the trials, from 0 to 1")
+	refuse(p.StopEarly && len(p.Variants) < 2, "StopEarly needs two variants to compare")
+	refuse(p.StopEarly && Env().Shards > 1, "StopEarly cannot be used with EVALKIT_SHARD, since no shard sees enough to stop; use Parallel")
 	ids := make(map[string]int, len(p.Cases))
 	for i, row := range p.Cases {
 		if strings.TrimSpace(row.ID) == "" {

@@ -76,6 +76,16 @@ func caseHash(row *Row) string {
 	return hex.EncodeToString(sum[:12])
 }
 
+// seenHash covers only what the subject is given of a case.
+func seenHash(row *Row) string {
+	seen := []byte(row.Input)
+	if row.Seen != "" {
+		seen = []byte(row.Seen)
+	}
+	sum := sha256.Sum256(seen)
+	return hex.EncodeToString(sum[:12])
+}
+
 var errNoSource = errors.New("the code hashes are not measured, because the source or the go command is not at hand")
 
 // buildInfo returns the import path of the package under test and its build tags.

@@ -36,6 +36,7 @@ type record struct {
 	Detail  *report.Detail     `json:"detail,omitempty"`
 	Files   []savedFile        `json:"files,omitempty"`
 	Usage   *report.Usage      `json:"usage,omitempty"`
+	Mode    string             `json:"mode,omitempty"` // of the subject's model
 	Limit   string             `json:"limit,omitempty"`
 	Lost    time.Duration      `json:"lost,omitempty"`
 	Took    time.Duration      `json:"took"`
@@ -82,8 +83,12 @@ func (t *Trial) Open(name string) (io.ReadCloser, error) {
 	if saved.writer != nil && saved.writer.spare != nil {
 		return io.NopCloser(io.NewSectionReader(saved.writer.spare, 0, 1<<62)), nil
 	}
-	file, err := os.Open(filepath.Join(t.execution.dir, t.folder(), saved.Name))
-	if err != nil || !saved.Exact {
+	return saved.open(filepath.Join(t.execution.dir, t.folder()))
+}
+
+func (f savedFile) open(dir string) (io.ReadCloser, error) {
+	file, err := os.Open(filepath.Join(dir, f.Name))
+	if err != nil || !f.Exact {
 		return file, err
 	}
 	r, w := io.Pipe()
@@ -175,7 +180,7 @@ func (t *Trial) capture(result report.Result) (*record, error) {
 	}
 	r := &record{
 		ID: t.ID, Variant: t.Variant, Repeat: t.Repeat, Run: e.run.id, Live: t.live, actual: result.Actual,
-		Files: slices.Clone(t.files), Usage: t.used(), Limit: t.limit, Lost: t.lost, Took: t.took(time.Now()),
+		Files: slices.Clone(t.files), Usage: t.used(), Mode: t.mode, Limit: t.limit, Lost: t.lost, Took: t.took(time.Now()),
 	}
 	t.mu.Unlock()
 	hideResult(e.rules(), &result)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agenteval/agenteval/evalkit/internal/budget"
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -18,7 +19,8 @@ import (
 
 // A history is what the resumed runs hold for one suite.
 type history struct {
-	trials   map[trialID][]earlierTrial
+	trials   map[trialID][]earlierTrial // verdicts first, and the newest first
+	memos    map[trialID]map[string]*memo
 	spend    map[string]spend // by run
 	accounts []map[string]budget.Account
 	damaged  int // lines that could not be read
@@ -30,23 +32,32 @@ type trialID struct {
 	repeat  int
 }
 
-// An earlierTrial has a verdict, an attempt that can be judged, or both.
+// An earlierTrial has a verdict, an attempt, or both.
 type earlierTrial struct {
 	entry
 	source *earlierSuite
 }
 
+// made returns the header of the run that made the attempt.
+func (t *earlierTrial) made() header { return *cmp.Or(t.Made, &t.source.header) }
+
+// run names the run that gave the verdict.
+func (t *earlierTrial) run() string {
+	return cmp.Or(t.Trial.ReusedFrom, filepath.Base(filepath.Dir(t.source.dir)))
+}
+
 type earlierSuite struct {
-	dir    string
-	header header
-	facts  []facts
+	dir     string
+	header  header
+	facts   []facts
+	learned sync.Once
 }
 
 func readHistory(runs []string, folder string) (*history, error) {
-	h := &history{trials: map[trialID][]earlierTrial{}, spend: map[string]spend{}}
+	h := &history{trials: map[trialID][]earlierTrial{}, memos: map[trialID]map[string]*memo{}, spend: map[string]spend{}}
 	for _, run := range runs {
 		source := &earlierSuite{dir: filepath.Join(run, folder)}
-		attempts := map[trialID]*record{}
+		own := map[trialID]entry{}
 		damaged, err := readJournal(filepath.Join(source.dir, journalName), func(e entry) {
 			switch {
 			case e.Header != nil:
@@ -57,62 +68,85 @@ func readHistory(runs []string, folder string) (*history, error) {
 				source.facts = append(source.facts, *e.Facts)
 			case e.Spend != nil && e.Spend.Calls > h.spend[e.Spend.Run].Calls:
 				h.spend[e.Spend.Run] = *e.Spend
-			}
-			if e.Attempt != nil && e.Attempt.Live == "" {
-				id := trialID{e.Attempt.ID, e.Attempt.Variant, e.Attempt.Repeat}
-				attempts[id] = e.Attempt
-				h.trials[id] = append(h.trials[id], earlierTrial{entry{Case: e.Case, Inputs: e.Inputs, Attempt: e.Attempt}, source})
-			}
-			if e.Trial != nil && e.Trial.Outcome != report.Error {
+			case e.Memo != nil:
+				id := trialID{e.Memo.ID, e.Memo.Variant, e.Memo.Repeat}
+				h.memos[id] = merged(map[string]*memo{e.Memo.Key: e.Memo}, h.memos[id])
+			case e.Trial != nil:
 				id := trialID{e.Trial.ID, e.Trial.Variant, e.Trial.Repeat}
-				e.Attempt = attempts[id]
-				// A verdict goes before any attempt that has none.
-				i := slices.IndexFunc(h.trials[id], func(other earlierTrial) bool { return other.Trial == nil })
-				if i < 0 {
-					i = len(h.trials[id])
-				}
-				h.trials[id] = slices.Insert(h.trials[id], i, earlierTrial{e, source})
+				e.Attempt = cmp.Or(e.Attempt, own[id].Attempt)
+				own[id] = e
+			case e.Attempt != nil:
+				own[trialID{e.Attempt.ID, e.Attempt.Variant, e.Attempt.Repeat}] = e
 			}
 		})
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 		h.damaged += damaged
+		for id, e := range own {
+			i := slices.IndexFunc(h.trials[id], func(other earlierTrial) bool { return other.Trial == nil })
+			if i < 0 || e.Trial == nil {
+				i = len(h.trials[id])
+			}
+			h.trials[id] = slices.Insert(h.trials[id], i, earlierTrial{e, source})
+		}
 	}
 	return h, nil
 }
 
-// findEarlier returns a result that still stands, or else what has changed
-// since the newest one.
-func (e *execution) findEarlier(c Cell, inputs map[string]string, compareInputs bool) (found *earlierTrial, changed []string) {
+// hasEarlier reports whether an earlier run holds an attempt that may be reused.
+func (e *execution) hasEarlier(c Cell) bool {
+	if e.run.regrades {
+		found, _ := e.findSaved(c)
+		return found != nil
+	}
+	found, _, _ := e.findEarlier(c, nil)
+	return found != nil
+}
+
+// findEarlier returns an attempt whose inputs are those in now, and whether its
+// verdict stands too. Without one it returns what has changed since the newest.
+// A nil now leaves out the inputs that only a trial can name.
+func (e *execution) findEarlier(c Cell, now *entry) (found *earlierTrial, stands bool, changed []string) {
 	row := &e.plan.Cases[c.Case]
-	for _, candidate := range e.earlier.trials[trialID{row.ID, c.Variant, c.Repeat}] {
-		then := candidate.source.header
-		var differences []string
-		if caseHash(row) != candidate.Case {
-			differences = append(differences, "case")
+	external := e.plan.External != nil && e.plan.External(c.Variant)
+	for _, old := range e.earlier.trials[trialID{row.ID, c.Variant, c.Repeat}] {
+		judgeable := old.Attempt != nil && old.Attempt.Live == "" && e.plan.Judge != nil
+		judged := old.Trial != nil && old.Trial.Outcome != report.Error
+		if !judgeable && !judged {
+			continue
 		}
-		if e.header.Code != then.Code {
-			differences = append(differences, "code (the test binary)")
+		then, sameCase := old.made(), caseHash(row) == old.Case
+		sameCode := then.Code == e.header.Code
+		var differences, judging []string
+		note := func(differs bool, what string) {
+			if differs {
+				differences = append(differences, what)
+			}
 		}
-		if e.header.Test != then.Test {
-			differences = append(differences, "test")
-		}
-		if e.header.Model != then.Model {
-			differences = append(differences, "EVALKIT_MODEL")
-		}
+		note(!sameCase && (!judgeable || old.Seen != seenHash(row)), "case")
+		note(!sameCode && (!external || old.Attempt == nil), "code (the test binary)")
+		note(then.Test != e.header.Test, "test")
+		note(then.Model != e.header.Model, "EVALKIT_MODEL")
 		differences = append(differences, differing(e.header.Environment, then.Environment)...)
-		if compareInputs {
-			differences = append(differences, differing(inputs, candidate.Inputs)...)
+		if now != nil {
+			differences, judging = append(differences, differing(now.Inputs, old.Inputs)...), differing(now.Judging, old.Judging)
 		}
-		if len(differences) == 0 {
-			return &candidate, nil
+		if !judgeable {
+			differences = append(differences, judging...)
 		}
-		if changed == nil {
-			changed = differences
+		switch {
+		case len(differences) > 0:
+			if changed == nil {
+				changed = differences
+			}
+		case !judgeable, judged && sameCase && sameCode && len(judging) == 0 && old.Made == nil:
+			return &old, true, nil
+		case found == nil:
+			found = &old
 		}
 	}
-	return nil, changed
+	return found, false, changed
 }
 
 func differing(a, b map[string]string) []string {
@@ -124,46 +158,97 @@ func differing(a, b map[string]string) []string {
 
 // reuse fills row from an earlier run, if one holds a verdict that still stands.
 // If it holds only the attempt, the trial takes that over.
-func (e *execution) reuse(trial *Trial, c Cell, inputs map[string]string, row *report.Trial) bool {
-	found, changed := e.findEarlier(c, inputs, true)
+func (e *execution) reuse(trial *Trial, c Cell, row *report.Trial) bool {
+	for _, key := range sortedKeys(e.earlier.memos[trial.id()]) { // so that this run stands alone
+		e.record(&entry{Memo: e.earlier.memos[trial.id()][key]})
+	}
+	if e.run.regrades {
+		return e.regrade(trial, c, row)
+	}
+	found, stands, changed := e.findEarlier(c, trial.line)
+	if found != nil && e.asksAnew(trial, found) {
+		found, changed = nil, []string{"what the subject asks its model"}
+	}
 	if found == nil {
-		if changed != nil {
-			what := strings.Join(changed, ", ")
-			e.mu.Lock()
-			e.changes[what]++
-			first := e.changes[what] == 1
-			e.mu.Unlock()
-			if first {
-				Progressf("%s: not reusing the earlier result of %s; changed: %s", e.plan.ID, row.ID, what)
-			}
-		}
+		e.noteChange(row.ID, strings.Join(changed, ", "))
 		return false
 	}
-	if found.Trial != nil {
-		fresh := *row
-		*row = *found.Trial
-		row.Task, row.Source, row.Boundary = fresh.Task, fresh.Source, fresh.Boundary
-		row.ReusedFrom = cmp.Or(row.ReusedFrom, filepath.Base(filepath.Dir(found.source.dir)))
-		row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool { return !e.carry(found.source, name) })
-	} else {
-		attempt := *found.Attempt
-		if err := attempt.verify(filepath.Join(found.source.dir, trial.folder())); err != nil {
+	// A check may read its rubric from a file. To review again is free unless that has changed.
+	reviewed := len(e.earlier.memos[trial.id()]) > 0 && e.plan.JudgeInputs == nil
+	if !stands || reviewed && found.Attempt != nil && found.Attempt.Live == "" {
+		err := e.takeOver(trial, found, found.Attempt)
+		if err != nil && !stands {
 			e.warn(fmt.Sprintf("the saved attempt at %s cannot be judged, and is made again: %v", row.ID, err))
+		} else if err == nil && stands {
+			trial.standing = found.Trial
+		}
+		if err == nil || !stands {
 			return false
 		}
-		attempt.Files = slices.DeleteFunc(slices.Clone(attempt.Files), func(f savedFile) bool {
-			return !e.carry(found.source, trial.folder()+"/"+f.Name) && f.SHA256 == ""
-		})
-		trial.adopt(&attempt)
 	}
-	if found.Attempt != nil { // so that this run stands alone
-		e.record(&entry{Case: found.Case, Inputs: found.Inputs, Attempt: found.Attempt})
+	if e.takeVerdict(trial, found, row); found.made().Code != e.header.Code {
+		row.NotJudgedAgain = found.Attempt.Live
 	}
-	for _, f := range found.source.facts {
-		e.learn(e.unknown(f))
-	}
-	return found.Trial != nil
+	return true
 }
+
+func (e *execution) noteChange(id, what string) {
+	if what == "" {
+		return
+	}
+	e.mu.Lock()
+	e.changes[what]++
+	first := e.changes[what] == 1
+	e.mu.Unlock()
+	if first {
+		Progressf("%s: not reusing the earlier result of %s; changed: %s", e.plan.ID, id, what)
+	}
+}
+
+// takeVerdict makes an earlier result the trial's.
+func (e *execution) takeVerdict(trial *Trial, found *earlierTrial, row *report.Trial) {
+	fresh := *row
+	*row = *found.Trial
+	row.Task, row.Source, row.Boundary, row.ReusedFrom = fresh.Task, fresh.Source, fresh.Boundary, found.run()
+	row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool { return !e.carry(found.source, name) })
+	e.inherit(trial, found.source, found.Attempt)
+}
+
+// takeOver gives the trial an earlier attempt to judge, unless that is damaged.
+func (e *execution) takeOver(trial *Trial, found *earlierTrial, saved *record) error {
+	attempt := *saved
+	if err := attempt.verify(filepath.Join(found.source.dir, trial.folder())); err != nil {
+		return err
+	}
+	attempt.Files = slices.DeleteFunc(slices.Clone(attempt.Files), func(f savedFile) bool {
+		return !e.carry(found.source, trial.folder()+"/"+f.Name) && f.SHA256 == ""
+	})
+	trial.adopt(&attempt)
+	e.inherit(trial, found.source, saved)
+	return nil
+}
+
+// inherit journals a reused attempt, and what its run found out.
+func (e *execution) inherit(trial *Trial, source *earlierSuite, attempt *record) {
+	if attempt != nil {
+		e.recordAttempt(trial, attempt)
+		e.update(func(*report.Report) { e.attemptMode = liveliest(e.attemptMode, attempt.Mode) })
+	}
+	source.learned.Do(func() {
+		for _, f := range source.facts {
+			e.learn(e.unknown(f))
+		}
+	})
+}
+
+// confirm marks a verdict as reused if another look at its reviews changed nothing.
+func (t *Trial) confirm(row *report.Trial) {
+	if was := t.standing; was != nil && was.Outcome == row.Outcome && maps.Equal(was.Scores, row.Scores) {
+		row.ReusedFrom, row.AttemptFrom, row.Seconds = cmp.Or(was.ReusedFrom, row.AttemptFrom), was.AttemptFrom, was.Seconds
+	}
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 // carry copies a file of evidence from an earlier run, and reports whether it could.
 func (e *execution) carry(from *earlierSuite, name string) bool {

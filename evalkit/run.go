@@ -16,6 +16,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/internal/runfile"
 	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/plain"
 )
 
@@ -28,6 +29,8 @@ type run struct {
 	home     string // the package's folder, since a test may change directory
 	out      string
 	resumed  []string // earlier runs' folders, newest first
+	latest   []string // those of them that were named only as the newest
+	regrades bool     // their attempts are judged again, and no subject runs
 	baseline string
 	revision func() revision
 
@@ -35,11 +38,13 @@ type run struct {
 	closeOnce sync.Once
 	endedWell bool
 
-	mu     sync.Mutex
-	dir    string // empty until the first valid suite
-	suites []*execution
-	spend  spend    // for the progress line
-	strays []Charge // made outside any trial, and in no suite's cost yet
+	mu      sync.Mutex
+	dir     string // empty until the first valid suite
+	suites  []*execution
+	parents []string           // resumed, and the runs that suites have found since
+	counted map[[2]string]bool // the earlier runs' suites whose spend is known
+	spend   spend              // for the progress line
+	strays  []Charge           // made outside any trial, and in no suite's cost yet
 }
 
 var runID = sync.OnceValue(func() string {
@@ -51,7 +56,8 @@ func newRun() (*run, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &run{id: runID()}
+	cache.SweepTemp()
+	r := &run{id: runID(), regrades: len(settings.Regrade) > 0, counted: map[[2]string]bool{}}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
 	if r.home, err = os.Getwd(); err != nil {
 		return nil, err
@@ -60,18 +66,12 @@ func newRun() (*run, error) {
 		return nil, err
 	}
 	r.revision = sync.OnceValue(func() revision { return readRevision(r.home, settings.Revision) })
-	// Both are resolved now, because "latest" is about to mean this run.
-	if r.resumed, err = findResumed(r.out, settings.Resume); err != nil {
-		return nil, fmt.Errorf("EVALKIT_RESUME: %w", err)
+	if err := r.findEarlierRuns(settings); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.setting(), err)
 	}
 	if settings.Baseline != "" {
 		if r.baseline, err = locate(r.out, settings.Baseline); err != nil {
 			return nil, fmt.Errorf("EVALKIT_BASELINE: %w", err)
-		}
-	}
-	if settings.BudgetSet || settings.Live() {
-		if err := r.countEarlierSpend(); err != nil {
-			return nil, fmt.Errorf("EVALKIT_RESUME: %w", err)
 		}
 	}
 	return r, nil
@@ -89,6 +89,9 @@ func (r *run) admit(e *execution) error {
 	defer r.mu.Unlock()
 	if err := r.stopped(); err != nil {
 		return fmt.Errorf("not started: %w", err)
+	}
+	if err := e.claim(e.sources...); err != nil {
+		return err
 	}
 	if r.dir == "" {
 		if err := r.createFolder(); err != nil {
@@ -110,6 +113,9 @@ func (r *run) admit(e *execution) error {
 		e.folder += "~" + strconv.Itoa(round)
 	}
 	e.dir = filepath.Join(r.dir, e.folder)
+	if err := r.goOnFrom(e.sources, e.settings); err != nil {
+		return err
+	}
 	if err := e.open(); err != nil {
 		return err
 	}
@@ -119,7 +125,7 @@ func (r *run) admit(e *execution) error {
 
 // suiteFolder keeps clear of the names of the run's own files.
 func suiteFolder(id string) string {
-	if id == resumesName || id == "SHA256SUMS" || id == "latest" {
+	if id == resumesName || id == regradesName || id == "SHA256SUMS" || id == "latest" {
 		return id + "~"
 	}
 	return plain.FileName(id)
@@ -139,8 +145,10 @@ func (r *run) createFolder() error {
 	if err := os.Mkdir(dir, 0o777); err != nil {
 		return err
 	}
-	if err := recordResumed(dir, r.resumed); err != nil {
-		return err
+	for _, name := range appendNew([]string{r.parentsName()}, resumesName) {
+		if err := recordParents(dir, name, r.parents); err != nil {
+			return err
+		}
 	}
 	link := filepath.Join(r.out, ".latest-"+r.id)
 	if os.Symlink(r.id, link) != nil {
@@ -193,7 +201,7 @@ func (r *run) close() bool {
 		problems = append(problems, runExitHooks())
 		if why := r.stopped(); why != nil && cutShort {
 			if dir != "" {
-				why = fmt.Errorf("%w\nto go on from here, run the same command with EVALKIT_RESUME=%s", why, plain.ShellWord(dir))
+				why = fmt.Errorf("%w\nto go on from here, run the same command with %s=%s", why, r.setting(), plain.ShellWord(dir))
 			}
 			problems = append(problems, why)
 		}

@@ -34,6 +34,7 @@ type Settings struct {
 	BudgetSet bool // whether BudgetUSD is an amount that was chosen
 
 	Resume        []string // EVALKIT_RESUME: earlier runs, separated by commas
+	Regrade       []string // EVALKIT_REGRADE: runs whose attempts are judged again, with no subject run
 	Shard, Shards int      // EVALKIT_SHARD=i/n, with i from 1
 	Baseline      string   // EVALKIT_BASELINE: an earlier run or report to compare with
 }
@@ -65,7 +66,8 @@ func readSettings() (Settings, error) {
 		"EVALKIT_REPEAT":     count(&s.Repeat),
 		"EVALKIT_PARALLEL":   count(&s.Parallel),
 		"EVALKIT_BUDGET_USD": s.parseBudget,
-		"EVALKIT_RESUME":     s.parseResume,
+		"EVALKIT_RESUME":     runs(&s.Resume),
+		"EVALKIT_REGRADE":    runs(&s.Regrade),
 		"EVALKIT_SHARD":      s.parseShard,
 		"EVALKIT_BASELINE":   text(&s.Baseline),
 	}
@@ -84,6 +86,9 @@ func readSettings() (Settings, error) {
 				problems = append(problems, fmt.Errorf("%s=%s: %w", name, value, err))
 			}
 		}
+	}
+	if len(s.Resume) > 0 && len(s.Regrade) > 0 {
+		problems = append(problems, errors.New("EVALKIT_RESUME runs what is missing, and EVALKIT_REGRADE runs nothing: set one of them"))
 	}
 	return s, errors.Join(problems...)
 }
@@ -146,13 +151,18 @@ func (s *Settings) parseShard(value string) error {
 	return nil
 }
 
-func (s *Settings) parseResume(value string) error {
-	for part := range strings.SplitSeq(value, ",") {
-		for _, run := range filepath.SplitList(part) {
-			if run = strings.TrimSpace(run); run != "" {
-				s.Resume = append(s.Resume, run)
+func runs(field *[]string) func(string) error {
+	return func(value string) error {
+		for part := range strings.SplitSeq(value, ",") {
+			for _, run := range filepath.SplitList(part) {
+				if run = strings.TrimSpace(run); run != "" {
+					*field = append(*field, run)
+				}
 			}
 		}
+		if len(*field) == 0 {
+			return errors.New("name a run, or latest")
+		}
+		return nil
 	}
-	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -60,11 +61,15 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 	}
 	for i, c := range s.Cases {
 		row := Row{ID: c.ID, Input: encode(c.Input), Expected: encode(c.Want), Task: c.Task, Source: c.Source, Boundary: c.Boundary}
-		if !decodesTo(row.Input, c.Input) || !decodesTo(row.Expected, c.Want) {
+		if !decodesTo(row.Input, c.Input) {
+			row.Seen = fingerprint(c.Input)
+		}
+		if row.Seen != "" || !decodesTo(row.Expected, c.Want) {
 			row.unencoded = fingerprint(c.Input) + fingerprint(c.Want)
 		}
 		plan.Cases[i], plan.onlyCompares = row, plan.onlyCompares && len(c.Checks) == 0
 	}
+	plan.plainOutput = plainType(reflect.TypeFor[Out](), 0)
 	equal := []Check[Out]{Equal[Out]()}
 	plan.Run = func(ctx context.Context, trial *Trial) (report.Result, error) {
 		got, err := subjects[trial.Variant.Arm](ctx, s.Cases[trial.Case].Input)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/redact"
+	"github.com/agenteval/agenteval/internal/rehearsal"
 )
 
 // A Trial is the running trial, as subjects, checks and fixtures see it. Its
@@ -37,9 +38,13 @@ type Trial struct {
 	files     []savedFile
 	writers   []*evidenceFile
 	cleanups  []cleanup
-	live      string  // why its record cannot stand for the attempt
-	record    *record // nil until the attempt has ended
-	output    any     // a [Suite]'s, in the run that made it
+	live      string           // why its record cannot stand for the attempt
+	record    *record          // nil until the attempt has ended
+	output    any              // a [Suite]'s, in the run that made it
+	mode      string           // of the models that it has used
+	asked     map[string]int   // how often its judge has asked each question
+	stage     *rehearsal.Stage // nil unless it is a rehearsal
+	standing  *report.Trial    // the earlier verdict, if only its reviews need another look
 	fault     error
 	limit     string
 	lost      time.Duration
@@ -50,6 +55,8 @@ type Trial struct {
 }
 
 type trialKey struct{}
+
+func (t *Trial) id() trialID { return trialID{t.ID, t.Variant, t.Repeat} }
 
 // TrialFrom returns the trial that ctx belongs to, or nil.
 func TrialFrom(ctx context.Context) *Trial {
@@ -157,6 +164,9 @@ func (t *Trial) Describe(key, value string) {
 // UseModel records that the trial's model was "scripted", "recorded", "record"
 // or "live", and describes the model under key, which should end in "model".
 func (t *Trial) UseModel(mode, key, model string) {
+	t.mu.Lock()
+	t.mode = liveliest(t.mode, mode)
+	t.mu.Unlock()
 	known := facts{ModelMode: mode}
 	if model != "" {
 		known.Environment = map[string]string{key: redact.String(model)}

@@ -216,7 +216,7 @@ func (s staging) list(ctx context.Context) (map[string]*gitx.Folder, error) {
 var noticed sync.Map
 
 func copyIn(ctx context.Context, sb *fixtures.Sandbox, folder *gitx.Folder, dir string) error {
-	temp, err := os.MkdirTemp("", "evalkit-fixture-")
+	temp, err := cache.TempDir("fixture")
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,8 @@ func (r *runner) plan() evalkit.Plan {
 	p := evalkit.Plan{
 		ID: r.ID, Variants: r.variants, Options: r.Options, Measure: true, Shuffle: true,
 		Provenance: evalkit.Provenance{ExecutionMode: "prompt_graded_by_reviewer"},
-		Before:     r.before, Inputs: r.inputs, Run: r.attempt, Judge: r.judge, After: r.after,
+		Before:     r.before, Inputs: r.attemptInputs, JudgeInputs: r.judgeInputs, External: r.external,
+		Run: r.attempt, Judge: r.judge, After: r.after,
 	}
 	p.Timeout = 0 // it is the subject's, and the review must follow it
 	if len(p.Gates) == 0 {
@@ -60,21 +61,26 @@ func (r *runner) plan() evalkit.Plan {
 	for _, s := range r.Scenarios {
 		input, _ := json.Marshal(s)
 		expected, _ := json.Marshal(s.Expected)
-		p.Cases = append(p.Cases, evalkit.Row{ID: s.Name, Input: input, Expected: expected, Task: cmp.Or(s.Description, s.Message)})
+		seen := cache.Key(earlierTurns(s), s.Message, s.Fixture, s.GitRef, s.Setup)
+		p.Cases = append(p.Cases, evalkit.Row{ID: s.Name, Input: input, Seen: seen, Expected: expected, Task: cmp.Or(s.Description, s.Message)})
 	}
 	return p
 }
 
 // before finds every fault that it can before a model is called.
 func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
-	reviewed := slices.ContainsFunc(cells, func(cell evalkit.Cell) bool { return r.Scenarios[cell.Case].reviewed() })
+	// A regrade needs the reviewer only for a review that is new.
+	regrade := len(evalkit.Env().Regrade) > 0
+	reviewed := !regrade && slices.ContainsFunc(cells, func(cell evalkit.Cell) bool { return r.Scenarios[cell.Case].reviewed() })
 	// With no script at all, what is free still runs, and the test then says what is missing.
 	if onlyFree := r.Script == nil && r.roster.Scripted(cells[0].Variant); reviewed && !onlyFree {
 		if err := r.Reviewer.Client.Preflight(); err != nil {
 			return fmt.Errorf("the reviewer: %w", err)
 		}
 	}
-	if r.Chat != nil {
+	if r.Chat != nil && regrade {
+		return nil
+	} else if r.Chat != nil {
 		return r.Chat.Preflight()
 	}
 	return r.roster.Install(ctx, r.t, cells, func(ctx context.Context) error { return r.prepareFixtures(ctx, cells) })
@@ -116,18 +122,19 @@ func (r *runner) prepareFixtures(ctx context.Context, cells []evalkit.Cell) erro
 	return errors.Join(append(problems, ctx.Err())...)
 }
 
-// inputs names all that a result depends on, so that a resume can tell what changed.
-func (r *runner) inputs(ctx context.Context, trial *evalkit.Trial) (map[string]string, error) {
-	inputs, err := r.attemptInputs(ctx, trial)
-	maps.Copy(inputs, r.judgeInputs(trial))
-	return inputs, err
+// external reports whether no script of the test's has a part in the variant's attempts.
+func (r *runner) external(v report.Variant) bool {
+	if r.Chat != nil {
+		return evalkit.Env().Live() && !r.Chat.ForceScripted
+	}
+	return r.roster.External(v)
 }
 
 // attemptInputs names what the subject saw.
 func (r *runner) attemptInputs(ctx context.Context, trial *evalkit.Trial) (inputs map[string]string, err error) {
 	inputs = map[string]string{"prompt": cache.Key(r.prompt(trial, anyWorkdir)), "limits": fmt.Sprint(r.Timeout, r.Limits)}
 	if r.Chat != nil {
-		inputs["model"] = r.Chat.Name()
+		inputs["model"], inputs["limits"] = r.Chat.Name(), fmt.Sprint(r.Timeout, r.Limits, r.Chat.Limits, r.Chat.ForceScripted)
 		return inputs, nil
 	}
 	maps.Copy(inputs, r.roster.Kit(trial.Variant).Inputs)
@@ -136,10 +143,10 @@ func (r *runner) attemptInputs(ctx context.Context, trial *evalkit.Trial) (input
 }
 
 // judgeInputs names what only the verdict depends on.
-func (r *runner) judgeInputs(trial *evalkit.Trial) map[string]string {
+func (r *runner) judgeInputs(_ context.Context, trial *evalkit.Trial) (map[string]string, error) {
 	s := r.Scenarios[trial.Case]
 	return map[string]string{
 		"reviewer": cache.Key(r.Reviewer.Client.Name(), r.Reviewer.Rubric.String(), r.Reviewer.Template),
 		"expected": cache.Key(append([]string{expectation(s)}, s.Criteria...)...),
-	}
+	}, nil
 }

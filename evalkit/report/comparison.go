@@ -102,7 +102,7 @@ func (tab *table) comparisons(baseline string) []Comparison {
 func (tab *table) measure(treatments int, judgeTime bool, paired func(metric string) (b, t [][]float64)) (metrics []Metric, leftOut []string) {
 	for _, name := range tab.metrics() {
 		b, t := paired(name)
-		m := newMetric(name, b, t, treatments, judgeTime || name != metricSeconds)
+		m := tab.newMetric(name, b, t, treatments, judgeTime || name != metricSeconds)
 		if m.Cases > 0 || name == metricPass {
 			metrics = append(metrics, m)
 		}
@@ -118,9 +118,9 @@ func (tab *table) measure(treatments int, judgeTime bool, paired func(metric str
 	return metrics, leftOut
 }
 
-func newMetric(name string, b, t [][]float64, treatments int, judge bool) Metric {
+func (tab *table) newMetric(name string, b, t [][]float64, treatments int, judge bool) Metric {
 	m := Metric{Name: name, LowerIsBetter: slices.Contains(expenses, name), Verdict: NotJudged}
-	c, err := stats.CompareAmong(b, t, treatments)
+	c, err := tab.test(name, b, t, treatments)
 	if err != nil {
 		return m
 	}

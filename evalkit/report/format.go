@@ -34,7 +34,7 @@ func (r *Report) notices() []string {
 	if r.Sandbox == "process" {
 		out = append(out, "Trials ran in the process sandbox, not in containers.")
 	}
-	return append(out, r.Warnings...)
+	return slices.Concat(out, r.savings(), r.Warnings)
 }
 
 func (r *Report) headline() string {

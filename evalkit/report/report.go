@@ -54,6 +54,9 @@ type Report struct {
 	Variants    []Summary    `json:"variants"`
 	Comparisons []Comparison `json:"comparisons,omitempty"`
 	Baseline    *Change      `json:"baseline,omitempty"` // against EVALKIT_BASELINE
+	Stopping    *Stopping    `json:"stopping,omitempty"` // with StopEarly
+	Reused      []Reuse      `json:"reused,omitempty"`   // the oldest first
+	Regrade     *Regrade     `json:"regrade,omitempty"`  // with EVALKIT_REGRADE
 	Gates       []Gate       `json:"gates,omitempty"`
 	Warnings    []string     `json:"warnings,omitempty"`
 

@@ -40,13 +40,15 @@ type Summary struct {
 	Incomplete []string `json:"incomplete,omitempty"`
 }
 
-// Summarize derives Counts, Variants, Comparisons, AgentTaskSuccessRate and
-// ResultsSHA256 from Cases, ModelMode and OnlineModelCalls.
+// Summarize derives Counts, Variants, Comparisons, Reused, AgentTaskSuccessRate
+// and ResultsSHA256 from Cases, ModelMode, Stopping and OnlineModelCalls.
 //
 // Each agent's arms are compared with the arm named baseline, which defaults
 // to the first. Where there is one arm only, agents are compared with the first.
 func (r *Report) Summarize(baseline string) {
 	tab := newTable(r)
+	tab.allowForStopping(r)
+	r.summarizeSavings()
 	r.Counts, r.Variants = Counts{}, make([]Summary, len(tab.variants))
 	for i := range r.Cases {
 		r.Counts.add(r.Cases[i].Outcome)
@@ -100,7 +102,7 @@ func (tab *table) summarize(v Variant) Summary {
 			s.Limits[name]++
 		}
 	}
-	s.setRates(byCase)
+	s.setRates(byCase, tab.interval)
 	for _, name := range tab.scores {
 		sum, n := 0.0, 0
 		for _, values := range tab.values(tab.scoreReader(name), v) {
@@ -135,7 +137,7 @@ func (tab *table) summarize(v Variant) Summary {
 	return s
 }
 
-func (s *Summary) setRates(byCase []Counts) {
+func (s *Summary) setRates(byCase []Counts, interval func(rate, n float64) (low, high float64)) {
 	if s.Rate = s.Counts.rate(); !s.Rate.Known {
 		return
 	}
@@ -152,7 +154,7 @@ func (s *Summary) setRates(byCase []Counts) {
 	}
 	// Kish's effective sample size: the number of cases, when all weigh the same.
 	n := float64(s.Counts.valid())
-	low, high := stats.Wilson(s.Rate.Value, n*n/squares)
+	low, high := interval(s.Rate.Value, n*n/squares)
 	s.Low, s.High = Measured(low), Measured(high)
 	if s.K == 0 {
 		return

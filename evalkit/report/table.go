@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/agenteval/agenteval/evalkit/stats"
 )
 
 const (
@@ -32,6 +34,9 @@ type table struct {
 
 	agentTime bool // time means the agent's own, not the whole trial's
 	judgeTime bool // time says something about the subject, not about the harness
+
+	test     test
+	interval func(rate, n float64) (low, high float64)
 }
 
 type placed struct {
@@ -40,7 +45,7 @@ type placed struct {
 }
 
 func newTable(r *Report) *table {
-	tab := &table{rows: make(map[string]int, len(r.Cases)), trials: map[Variant][]placed{}}
+	tab := &table{rows: make(map[string]int, len(r.Cases)), trials: map[Variant][]placed{}, test: ordinaryTest, interval: stats.Wilson}
 	tab.ids = make([]string, 0, len(r.Cases))
 	tab.lowest = map[string]float64{}
 	for i := range r.Cases {

@@ -46,6 +46,8 @@ type Trial struct {
 	ReusedFrom string `json:"reusedFrom,omitempty"`
 	// AttemptFrom names the earlier run that made the attempt, if a later one judged it.
 	AttemptFrom string `json:"attemptFrom,omitempty"`
+	// NotJudgedAgain says why an earlier verdict was kept, though the judge may have changed.
+	NotJudgedAgain string `json:"notJudgedAgain,omitempty"`
 }
 
 // A Result is what running a trial found.

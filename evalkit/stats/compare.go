@@ -59,7 +59,7 @@ func CompareAmong(baseline, treatment [][]float64, treatments int) (Comparison, 
 	if err != nil {
 		return Comparison{}, err
 	}
-	return s.compare(treatments), nil
+	return s.compare(float64(treatments)), nil
 }
 
 // A sample holds the cases that both arms measured.
@@ -104,8 +104,9 @@ func pair(baseline, treatment [][]float64) (s sample, err error) {
 	return s, nil
 }
 
-func (s sample) compare(treatments int) Comparison {
-	level := alpha / float64(treatments)
+// compare tests at a level that is stricter than alpha by a factor.
+func (s sample) compare(stricter float64) Comparison {
+	level := alpha / stricter
 	c := Comparison{
 		Delta:    snap(mean(s.diffs), s.noise),
 		Verdict:  Inconclusive,
@@ -119,7 +120,7 @@ func (s sample) compare(treatments int) Comparison {
 	} else {
 		c.P, c.Low, c.High = signFlip(s.diffs, s.noise, level)
 	}
-	c.P = min(1, c.P*float64(treatments))
+	c.P = min(1, c.P*stricter)
 	c.HasInterval = !math.IsInf(c.Low, 0) && c.High-c.Low > s.noise
 	switch {
 	case c.Low > 0:

@@ -7,11 +7,12 @@ const alpha = 0.05
 
 // Wilson returns the 95% Wilson score interval of a rate seen in n independent
 // observations. With none, that is all of [0, 1].
-func Wilson(rate, n float64) (low, high float64) {
+func Wilson(rate, n float64) (low, high float64) { return wilson(rate, n, normalQuantile(1-alpha/2)) }
+
+func wilson(rate, n, z float64) (low, high float64) {
 	if n <= 0 {
 		return 0, 1
 	}
-	z := normalQuantile(1 - alpha/2)
 	centre := (rate + z*z/(2*n)) / (1 + z*z/n)
 	half := z * math.Sqrt(rate*(1-rate)/n+z*z/(4*n*n)) / (1 + z*z/n)
 	low, high = centre-half, centre+half

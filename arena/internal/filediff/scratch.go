@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
@@ -16,7 +17,7 @@ type scratch struct{ dir string }
 
 // newScratch writes the repository by hand, which saves a process in every trial.
 func newScratch(files Set) (scratch, error) {
-	dir, err := os.MkdirTemp("", "evalkit-diff-")
+	dir, err := cache.TempDir("diff")
 	if err != nil {
 		return scratch{}, err
 	}

@@ -120,7 +120,7 @@ func fill(ctx context.Context, sh setupShell, setups setups, commit string) erro
 			return err
 		}
 	} else if t.Repo != "" || len(t.Files) > 0 {
-		dir, err := os.MkdirTemp("", "evalkit-task-")
+		dir, err := cache.TempDir("task")
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,141 @@
+package evalkit
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agenteval/agenteval/evalkit/report"
+)
+
+// findSaved returns what a regrade has of a trial, or why it has nothing. Unlike
+// a resume it asks only that the subject was given the same case.
+func (e *execution) findSaved(c Cell) (found *earlierTrial, lack string) {
+	row := &e.plan.Cases[c.Case]
+	saved := e.earlier.trials[trialID{row.ID, c.Variant, c.Repeat}]
+	if len(saved) == 0 {
+		return nil, "are not in the saved run"
+	}
+	// A regrade that failed before it had the attempt does not hide the run before it.
+	found = &saved[max(slices.IndexFunc(saved, func(t earlierTrial) bool { return t.Attempt != nil || t.Trial.Outcome != report.Error }), 0)]
+	then := *row
+	if found.Seen == "" && found.Trial != nil && row.Expected != nil { // format 1 hashed the case only whole
+		then.Expected = found.Trial.Expected
+	}
+	if found.Seen == seenHash(row) || found.Seen == "" && (found.Case == caseHash(row) || found.Case == caseHash(&then)) {
+		return found, ""
+	}
+	return nil, "were attempted with another input"
+}
+
+// regrade has the trial take over its saved attempt. If that cannot be judged,
+// it fills row with the verdict that the trial had, and reports that it did.
+func (e *execution) regrade(trial *Trial, c Cell, row *report.Trial) (kept bool) {
+	found, _ := e.findSaved(c)
+	made, line := found.made(), trial.line
+	if line.Inputs, line.Made = found.Inputs, &made; made.Test != e.testName && made.Test != "" {
+		e.warn(fmt.Sprintf("the saved attempts were made by %s, not by %s", made.Test, e.testName))
+	}
+	attempt := cmp.Or(found.Attempt, e.attemptOf(found))
+	var why error
+	switch {
+	case e.plan.Judge == nil:
+		why = errors.New("its suite has no Judge")
+	case attempt == nil:
+		why = errors.New("no attempt was saved")
+	case attempt.Live != "":
+		why = errors.New(attempt.Live)
+	default:
+		why = e.takeOver(trial, found, attempt)
+	}
+	switch {
+	case why == nil:
+		return false
+	case found.Trial == nil:
+		row.Outcome, row.Reason = report.Error, "it had no verdict, and cannot be judged: "+why.Error()
+	default:
+		line.Case, line.Seen, line.Judging = found.Case, found.Seen, found.Judging
+		e.takeVerdict(trial, found, row)
+	}
+	row.NotJudgedAgain = e.rules().Log(why.Error())
+	return true
+}
+
+// attemptOf makes a format 1 result into a record, if its output is all there is.
+func (e *execution) attemptOf(found *earlierTrial) *record {
+	t := found.Trial
+	if !e.plan.plainOutput || found.Seen != "" || t == nil || t.Outcome == report.Error || string(t.Actual) == "null" || t.Actual == nil ||
+		bytes.Contains(t.Actual, []byte("redacted")) || bytes.Contains(t.Actual, []byte(`\ufffd`)) {
+		return nil
+	}
+	r := &record{ID: t.ID, Variant: t.Variant, Repeat: t.Repeat, Run: found.run(), Output: e.rules().Seal(string(t.Actual)), Scores: t.Scores, Usage: t.Usage, Detail: t.Detail}
+	if t.Usage != nil {
+		r.Mode = found.made().Model
+	}
+	for _, name := range t.Evidence {
+		r.Files = append(r.Files, savedFile{Name: strings.TrimPrefix(name, (&Trial{ID: t.ID, Variant: t.Variant, Repeat: t.Repeat}).folder()+"/")})
+	}
+	return r
+}
+
+// plainType reports whether JSON holds all of any value of the type.
+func plainType(t reflect.Type, depth int) bool {
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return depth < 8 && plainType(t.Elem(), depth+1)
+	case reflect.Struct:
+		for field := range t.Fields() {
+			if !field.IsExported() || field.Tag.Get("json") == "-" || !plainType(field.Type, depth+1) {
+				return false
+			}
+		}
+		return true
+	}
+	return t.Kind() == reflect.String || t.Kind() <= reflect.Float64
+}
+
+// checkRegrade refuses a run that holds nothing of the suite.
+func (e *execution) checkRegrade() error {
+	if !e.run.regrades || len(e.earlier.trials) > 0 {
+		return nil
+	}
+	var others []string
+	journals, _ := filepath.Glob(filepath.Join(e.sources[0], "*", journalName))
+	for _, journal := range journals {
+		others = append(others, filepath.Base(filepath.Dir(journal)))
+	}
+	return fmt.Errorf("EVALKIT_REGRADE: the run %s holds no trial of the suite %s (its suites are %q); name another run, or select those with -run", filepath.Base(e.sources[0]), e.plan.ID, others)
+}
+
+// describeRegrade says which verdicts changed, and what the saved run lacks.
+// The suite's skipped trials are not missed.
+func (e *execution) describeRegrade(rows []report.Trial, skipped int) {
+	if !e.run.regrades || len(e.earlier.trials) == 0 {
+		return
+	}
+	regrade := &report.Regrade{Run: filepath.Base(e.sources[0]), Changed: []report.Regraded{}}
+	lacks := map[string][]string{}
+	for _, s := range e.slots[:len(e.slots)-skipped] {
+		found, lack := e.findSaved(s.Cell)
+		if row := &rows[s.index]; found == nil {
+			lacks[lack] = append(lacks[lack], s.name)
+		} else if was := found.Trial; was != nil && row.Outcome != "" && was.Outcome != row.Outcome {
+			regrade.Changed = append(regrade.Changed, report.Regraded{ID: row.ID, Variant: row.Variant, Repeat: row.Repeat, Was: was.Outcome, Now: row.Outcome})
+		}
+	}
+	e.report.Regrade = regrade
+	if len(lacks) > 0 && e.halted == nil {
+		var text strings.Builder
+		for _, lack := range sortedKeys(lacks) {
+			fmt.Fprintf(&text, "%d %s (%s); ", len(lacks[lack]), lack, excerpt(strings.Join(lacks[lack], ", "), 200))
+		}
+		e.report.Status, e.halted = report.Partial, errors.New(text.String()+"to run them, use EVALKIT_RESUME")
+	}
+	// A live reviewer does not make scripted attempts a finding about a model.
+	e.report.ModelMode = cmp.Or(e.attemptMode, e.report.ModelMode)
+}

@@ -1,0 +1,123 @@
+package evalkit
+
+import (
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/evalkit/stats"
+)
+
+// A stopper ends a suite once all its comparisons are settled. It looks at cases
+// in the order in which they started: quick ones are no fair sample. A nil
+// stopper ends nothing.
+type stopper struct {
+	mu          sync.Mutex
+	comparisons []report.Comparison
+	sequences   []stats.Sequence
+	cases       []tally // in running order
+	place       map[int]int
+	started     int // cases
+	seen        int // cases that the sequences have had
+	settled     bool
+}
+
+// A tally is one case's trials.
+type tally struct {
+	left          int
+	passes, valid map[report.Variant]float64
+}
+
+// newStopper also puts the slots into the order that the report will assume.
+func newStopper(p *Plan, slots []slot) *stopper {
+	if !p.StopEarly {
+		return nil
+	}
+	ranks := make([]string, len(p.Cases))
+	for i, row := range p.Cases {
+		ranks[i] = report.Stopping{Seed: p.ID}.Rank(row.ID)
+	}
+	slices.SortStableFunc(slots, func(a, b slot) int { return strings.Compare(ranks[a.Case], ranks[b.Case]) })
+	s := &stopper{place: map[int]int{}}
+	for i, slot := range slots {
+		if i == 0 || slot.Case != slots[i-1].Case {
+			s.place[slot.Case] = len(s.cases)
+			s.cases = append(s.cases, tally{passes: map[report.Variant]float64{}, valid: map[report.Variant]float64{}})
+		}
+		s.cases[len(s.cases)-1].left++
+	}
+	// The report alone decides what is compared with what.
+	var sketch report.Report
+	for _, v := range p.Variants {
+		sketch.Cases = append(sketch.Cases, report.Trial{Variant: v})
+	}
+	sketch.Summarize(p.baselineArm())
+	s.comparisons = sketch.Comparisons
+	for _, c := range s.comparisons {
+		s.sequences = append(s.sequences, stats.Sequence{Treatments: c.Treatments})
+	}
+	return s
+}
+
+// admits reports whether to run the trial. A case that has begun is finished.
+func (s *stopper) admits(c Cell) bool {
+	if s == nil {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.settled {
+		s.started = max(s.started, s.place[c.Case]+1)
+	}
+	return s.place[c.Case] < s.started
+}
+
+// ended takes a trial's outcome, which is empty if it got none.
+func (s *stopper) ended(c Cell, outcome report.Outcome) {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	own := &s.cases[s.place[c.Case]]
+	own.left--
+	if outcome == report.Pass {
+		own.passes[c.Variant]++
+	}
+	if outcome == report.Pass || outcome == report.Fail {
+		own.valid[c.Variant]++
+	}
+	for ; s.seen < len(s.cases) && s.cases[s.seen].left == 0; s.seen++ {
+		next := s.cases[s.seen]
+		s.settled = len(s.comparisons) > 0
+		for i, c := range s.comparisons {
+			if b, t := c.Baseline, c.Treatment; next.valid[b] > 0 && next.valid[t] > 0 {
+				s.sequences[i].Add(next.passes[t]/next.valid[t] - next.passes[b]/next.valid[b])
+			}
+			s.settled = s.settled && s.sequences[i].Settled()
+		}
+	}
+}
+
+// describeStop says in the report how many trials were not needed: those of the
+// cases after the last that has a verdict. rows has one for each slot.
+func (e *execution) describeStop(rows []report.Trial) (skipped int) {
+	s := e.stopper
+	if s == nil {
+		return 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	last := len(e.slots) - 1
+	for last > 0 && rows[e.slots[last].index].Outcome == "" {
+		last--
+	}
+	for _, later := range e.slots[last+1:] {
+		if s.settled && later.Case != e.slots[last].Case {
+			skipped++
+		}
+	}
+	e.report.Stopping = &report.Stopping{Seed: e.plan.ID, Planned: len(e.slots), Skipped: skipped}
+	return skipped
+}
