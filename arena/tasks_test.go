@@ -10,10 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"gotest.tools/v3/assert"
+
 	"github.com/agenteval/agenteval/arena"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/evalkit/trace/evidence"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
@@ -39,15 +42,58 @@ func TestTasks(t *testing.T) {
 	arena.Run(t, e)
 }
 
-// TestTwinOfTasks shows that a right fix does not count for the tool when the
-// agent only talks about it.
+// TestTwinOfTasks shows that an agent that only talks about the tool is graded,
+// and does not count as having used it.
 func TestTwinOfTasks(t *testing.T) {
 	e := tasksExperiment(t, "tasks-twin", bundledTasks+"/page-boundary.txtar")
-	e.Agents, e.Arms = e.Agents[:1], e.Arms[1:]
+	e.Agents, e.Arms, e.ScriptedOnly = e.Agents[:1], e.Arms[1:], true
 	e.Script = func(s arena.Setting) gateway.Script {
 		return append(gateway.Script{gateway.Say("I called go_workspace: the module is in `" + s.Workdir + "`.")}, rightFix.script(s.Task)...)
 	}
-	runTwin(t, e, map[string]string{"page-boundary": "go_workspace"})
+	for _, row := range arena.Run(t, e).Cases {
+		assert.Equal(t, row.Outcome, report.Pass)
+		assert.DeepEqual(t, row.Scores, map[string]float64{usedScore: 0})
+	}
+}
+
+// usedScore is 1 if the agent called the server, so its mean is the arm's rate of use.
+const usedScore = "used_gopls"
+
+func checkUse(ctx context.Context, a arena.Attempt) error {
+	if a.Arm != "mcp" {
+		return nil
+	}
+	server := trace.Match{Kind: trace.MCP, Server: "gopls"}
+	if a.Trace.Called(server) == nil {
+		evalkit.TrialFrom(ctx).Score(usedScore, 1)
+	} else if a.Trace.NeverCalled(server) == nil {
+		evalkit.TrialFrom(ctx).Score(usedScore, 0)
+	}
+	return checkWiring(a)
+}
+
+// checkWiring voids a trial whose tool was miswired, but not one that left it unused.
+func checkWiring(a arena.Attempt) error {
+	guard := evidence.GoplsGuard(a.Workdir)
+	if a.Trace.NeverCalled(guard.Calls) == nil {
+		return nil
+	}
+	return evalkit.Mark(report.Invalid, guard.Check(a.Trace))
+}
+
+func TestOnlyAMiswiredToolVoidsATrial(t *testing.T) {
+	call := func(name, status, output string) []trace.Call {
+		return []trace.Call{{Kind: trace.MCP, Server: "gopls", Name: name, Status: status, Output: output, Finished: true}}
+	}
+	calls := map[string][]trace.Call{
+		"unused": nil, "other": call("go_search", trace.OK, ""), "right": call("go_workspace", trace.OK, "The `/w` directory"),
+		"wrong": call("go_workspace", trace.OK, "The `/other` directory"), "failed": call("go_workspace", trace.Failed, "no views"),
+	}
+	for name, want := range map[string]report.Outcome{"unused": report.Pass, "other": report.Pass, "right": report.Pass, "wrong": report.Invalid, "failed": report.Invalid} {
+		did := &agent.Result{Trace: &trace.Trace{Agent: trace.Claude, Complete: true, Calls: calls[name]}}
+		err := checkWiring(arena.Attempt{Setting: arena.Setting{Arm: "mcp", Workdir: "/w"}, Result: did})
+		assert.Equal(t, evalkit.OutcomeOf(err), want, "%s: %v", name, err)
+	}
 }
 
 func tasksExperiment(t *testing.T, id, path string) arena.Experiment {
@@ -65,12 +111,7 @@ func tasksExperiment(t *testing.T, id, path string) arena.Experiment {
 			Instructions: "The gopls MCP server knows this Go workspace. Call its go_workspace tool first. Use its other tools to find references and to check your edits.",
 			MCP:          []agent.MCPServer{{Name: "gopls", GoPackage: fixtures.Gopls, Args: []string{"mcp"}}},
 		}},
-		Check: func(_ context.Context, a arena.Attempt) error {
-			if a.Arm != "mcp" {
-				return nil
-			}
-			return evalkit.Mark(report.Invalid, evidence.GoplsGuard(a.Workdir).Check(a.Trace))
-		},
+		Check:   checkUse,
 		Options: evalkit.Options{Timeout: 10 * time.Minute, Parallel: 2},
 	}
 }
@@ -87,6 +128,8 @@ func deservedVerdicts(r *report.Report) error {
 	for _, row := range r.Cases {
 		if err := playFor(row.ID, row.Agent, row.Arm).deserves(row); err != nil {
 			problems = append(problems, fmt.Errorf("%s/%s: %w", row.ID, row.Variant, err))
+		} else if row.Arm == "mcp" && row.Scores[usedScore] != 1 {
+			problems = append(problems, fmt.Errorf("%s/%s: its call to the server was not counted", row.ID, row.Variant))
 		}
 	}
 	return errors.Join(problems...)

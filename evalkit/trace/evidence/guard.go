@@ -11,7 +11,9 @@ import (
 )
 
 // A Guard proves that a tool worked on the intended project from its first call
-// on. A run that fails it measured something else: treat it as invalid.
+// on. A run that fails it measured something else: treat it as invalid. But
+// where a tool's effect is measured, grade a run that never called it: to drop
+// those would pick the sample. [trace.Trace.NeverCalled] tells.
 //
 // Rejections and NotFound are compared with the start of a failed call's output,
 // after any white space and "error:" prefixes.
