@@ -53,7 +53,7 @@ func writeReflection(file io.Writer, first bool, row report.Trial, mode, text st
 	if first {
 		fmt.Fprintf(page, "# Suggestions from %s\n", plain.Markdown(row.Agent))
 		if mode == "scripted" {
-			page.WriteString("\nThe model was scripted: this text comes from the script, not from a model.\n")
+			fmt.Fprint(page, "\nThe model was scripted: this text comes from the script, not from a model.\n")
 		}
 	}
 	fmt.Fprintf(page, "\n## %s\n\nRepeat %d, outcome %s", plain.Markdown(strings.TrimSuffix(row.ID+" / "+row.Arm, " / ")), row.Repeat, row.Outcome)

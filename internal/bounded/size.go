@@ -124,11 +124,11 @@ func (s Size) Lines(r io.Reader) *Lines { return &Lines{r: bufio.NewReaderSize(r
 // Next returns a line that lasts until the next call. The last comes with an error.
 func (l *Lines) Next() ([]byte, error) {
 	line, err := l.r.ReadSlice('\n')
-	if err != bufio.ErrBufferFull {
+	if !errors.Is(err, bufio.ErrBufferFull) {
 		return line, err
 	}
 	l.long = append(l.long[:0], line...)
-	for err == bufio.ErrBufferFull {
+	for errors.Is(err, bufio.ErrBufferFull) {
 		line, err = l.r.ReadSlice('\n')
 		if err := l.most.Check(int64(len(l.long) + len(line))); err != nil {
 			return nil, err
