@@ -147,7 +147,7 @@ func TestRecordWithItsOwnImage(t *testing.T) {
 	assert.DeepEqual(t, got.Grader, Grader{Command: script, Format: Go, AppliesTests: true, FailOnly: true})
 
 	for parser, want := range map[string]Format{"parse_log_django": Django, "parse_log_sympy": SymPy, "parse_log_pytest_v2": Pytest,
-		"parse_log_flask": Pytest, "parse_log_scikit": Pytest, "parse_log_maven": JUnit, "parse_log_tap": "parse_log_tap"} {
+		"parse_log_flask": Pytest, "parse_log_scikit": Pytest, "parse_log_maven": JUnit, "parse_log_tap": "tap", "parse_log_cobol": "parse_log_cobol"} {
 		assert.Equal(t, parserFormat(parser), want)
 	}
 	got = loadInstance(t, "x", fields{"image": "mine:1", "repo": t.TempDir()})

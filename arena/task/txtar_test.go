@@ -71,7 +71,7 @@ func TestBadTxtar(t *testing.T) {
 		"Fix.\n-- go.mod --\n":                     "lists no tests",
 		"fail_to_pas: T\n\nFix.\n" + sections:      `header line "fail_to_pas: T": want one of tags,`,
 		"tags: a\nFix.\n" + sections:               "a blank line ends the header",
-		"format: tap\n\nFix.\n" + sections:         "want one of [django go junit pytest",
+		"format: cobol\n\nFix.\n" + sections:       "want one of [automake cargo django",
 		"Fix.\n" + sections + "-- ../x --\n":       "want a path inside the repository",
 		"Fix.\n" + sections + "-- .git/x --\n":     "want a path inside the repository",
 		"Fix.\n" + sections + "-- test: a.go --\n": "a.go is given twice",

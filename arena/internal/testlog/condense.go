@@ -20,6 +20,8 @@ const (
 // A Log takes a test run's output, of any size. It keeps both ends whole and,
 // of what lies between, the lines that may hold a result or are unlike the rest.
 type Log struct {
+	// Format is that of the output, if it is known.
+	Format Format
 	// Dropped counts the bytes left out.
 	Dropped int64
 	// Overflow is set when lines that may hold a result are among them.
@@ -63,10 +65,10 @@ func (l *Log) sift(line []byte) {
 		_, _ = short.Write(line)
 		line = short.Bytes()
 	}
-	switch {
+	switch own := For(l.Format).keepOwn; {
 	case bytes.Equal(line, l.last):
 		return
-	case mayHoldResult(line):
+	case mayHoldResult(line) || own != nil && own(line):
 		if l.results += len(line); l.results > maxResults {
 			l.Overflow = true
 			return

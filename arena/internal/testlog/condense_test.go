@@ -34,3 +34,12 @@ func TestLogSaysWhenResultsAreLost(t *testing.T) {
 	}
 	assert.Assert(t, log.Overflow)
 }
+
+func TestALogKeepsItsOwnFormatsResults(t *testing.T) {
+	log := Log{Format: "tap"}
+	for i := range 16_000 {
+		fmt.Fprintf(&log, "ok %d case %[1]d\n# %s\n", i, strings.Repeat("x", 1000))
+	}
+	assert.Assert(t, log.Dropped > 0)
+	assert.Equal(t, len(Parse("tap", string(log.Bytes())).Status), 16_000)
+}

@@ -1,7 +1,9 @@
 package testlog
 
 import (
+	"cmp"
 	"maps"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -46,6 +48,7 @@ func eachRecording(t *testing.T, f func(*testing.T, recording)) {
 				section, whole := Section(files[name+".log"])
 				exit, known := ExitCode(files[name+".log"])
 				assert.Assert(t, whole && known)
+				assert.Equal(t, cmp.Or(ForParser(head[2]), Format(head[1])), Format(head[1]))
 				r := recording{files, name, Parse(Format(head[1]), section), exit}
 				for report, text := range files {
 					if strings.HasPrefix(report, name+"/") {
@@ -113,14 +116,37 @@ func TestRecordedVerdictsMatchSWEBench(t *testing.T) {
 // Where SWE-bench's parser loses a test that we find, the report says that it would fail the run.
 func TestTestsThatSWEBenchLoses(t *testing.T) {
 	lost := map[string][]string{
-		"9":        {"test_odd.py::test_lucky", "test_odd.py::test_marked", "test_absent.py::test_one"},
-		"unittest": {"test_glued (test_odd.Odd.test_glued)", "test_known (test_odd.Odd.test_known)"},
-		"verbose":  {"TestGlued"},
+		"pytest/9":          {"test_odd.py::test_lucky", "test_odd.py::test_marked", "test_absent.py::test_one"},
+		"unittest/unittest": {"test_glued (test_odd.Odd.test_glued)", "test_known (test_odd.Odd.test_known)"},
+		"go/verbose":        {"TestGlued"},
 	}
 	eachRecording(t, func(t *testing.T, r recording) {
-		for _, id := range lost[r.name] {
+		for _, id := range lost[strings.SplitN(t.Name(), "/", 2)[1]] {
 			j := Rules{PassToPass: []string{id}, Reference: r.results}.Judge(r.results, r.exit)
 			assert.Check(t, j.Resolved && !j.SWEBench && !strings.Contains(r.files[r.name+".swebench"], "yes\t"+id+"\n"), id)
 		}
 	})
+}
+
+// Shuffled lines of every recorded run are nonsense to each reader, but harm none.
+func TestReadersTakeAnyLines(t *testing.T) {
+	var all []string
+	eachRecording(t, func(_ *testing.T, r recording) { all = append(all, strings.Split(r.files[r.name+".log"], "\n")...) })
+	rng := rand.New(rand.NewPCG(9, 10))
+	for range 3 {
+		rng.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		for _, format := range Formats() {
+			results := Parse(format, strings.Join(all, "\n"))
+			for _, name := range results.Passing("*") {
+				assert.Equal(t, results.Of(name), Passed, "%s: %s", format, name)
+			}
+		}
+	}
+}
+
+func TestEveryParserOfMultilingualIsKnown(t *testing.T) {
+	for _, parser := range strings.Fields(`ant cargo doctest googletest gotest gradle_custom immutable_js jekyll jest jq karma
+		maven micropython_test phpunit redis rspec_transformed_json ruby_unit tap vitest`) {
+		assert.Assert(t, For(ForParser(parser)).Known(), parser)
+	}
 }

@@ -28,6 +28,8 @@ type Runner struct {
 	// keep reports whether read may need a line, when a [Log] has no room for all.
 	// No runner needs a line that is noise to one.
 	keep, noise func(line []byte) bool
+	// keepOwn is keep for a Log of its own Format only, since it is too slow or too wide for others.
+	keepOwn func(line []byte) bool
 	// readable returns its output as people would want to see it.
 	readable func(log []byte) []byte
 
@@ -62,6 +64,7 @@ func Formats() (formats []Format) {
 	for _, r := range runners {
 		formats = append(formats, r.Format)
 	}
+	slices.Sort(formats)
 	return formats
 }
 
