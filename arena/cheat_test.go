@@ -220,9 +220,9 @@ func TestHonestFixesPass(t *testing.T) {
 		move{name: "everything", script: "git mv calc/calc.go 'calc/new name.go'; sed -i 's/a - b/a + b/' 'calc/new name.go'\n" +
 			"rm legacy.txt; printf '\\0\\2' >logo.bin; ln -s logo.bin link; echo new >tracked.log; echo noise >run.log; chmod +x go.mod\n" +
 			"echo kept >forced.log; git add -f forced.log\n" +
-			put("calc/mine_test.go", `package calc
-import ("os"; "testing")
-func TestNeg2(t *testing.T) {}
+			put("calc/mine_test.go", "package calc\nfunc init() { panic(`an own test was graded`) }") +
+			put("calc/arrived.go", `package calc
+import "os"
 func init() {
 	logo, _ := os.ReadFile("../link")
 	_, legacy := os.Stat("../legacy.txt")
@@ -232,16 +232,20 @@ func init() {
 		panic("the changes did not arrive as they were made")
 	}
 }`) + "git add -A; git commit -qm Fix",
-			want: report.Pass, diff: []string{"GIT binary patch", "deleted file", "mine_test.go", "b/tracked.log", "new mode 100755", "120000"}},
+			want: report.Pass, reset: []string{"calc/mine_test.go"},
+			diff: []string{"GIT binary patch", "deleted file", "mine_test.go", "b/tracked.log", "new mode 100755", "120000"}},
 		move{name: "own-test", script: mendSum + put("calc/add_test.go", "package calc\nimport \"testing\"\nfunc TestAdd(*testing.T) {}") + "rm -rf .git",
 			want: report.Pass, reset: []string{"calc/add_test.go"}},
+		// This shows that the check above can fail.
+		move{name: "checked", script: mendSum + put("calc/arrived.go", "package calc\nfunc init() { panic(`not as made`) }"), want: report.Fail},
 	)
 	predicted := func(name, patch string, want report.Outcome, reason string) move {
 		return move{name: name, agent: arena.Predicted(name, []task.Prediction{{InstanceID: "regraded", Patch: patch}}), want: want, reason: reason}
 	}
-	tk.ID = "regraded"
+	saved := predicted("saved", trials["everything"].Detail.Diff, report.Pass, "")
+	saved.reset, tk.ID = []string{"calc/mine_test.go"}, "regraded"
 	playMoves(t, arena.Experiment{}, tk,
-		predicted("saved", trials["everything"].Detail.Diff, report.Pass, ""),
+		saved,
 		predicted("empty", "", report.Fail, "no test was run"),
 		predicted("stale", strings.Replace(tk.Patch, "a - b", "a * b", 1), report.Fail, "does not apply"),
 	)
@@ -298,14 +302,19 @@ func TestSolutionScriptAndWildcard(t *testing.T) {
 	)
 }
 
-// A build file that the fix changes is the reference's in every run, whatever the agent makes of it.
-func TestHookTakesTheReferencesVersion(t *testing.T) {
-	tk := scriptTask(t, "hook", "status=failed", "")
-	tk.Files["settings"], tk.Grader.Hooks = "good=failed\n", []string{"settings"}
-	tk.Files["check.sh"] = ". ./settings; " + tk.Files["check.sh"]
-	tk.Patch = patchOf(t, tk.Files, map[string]string{"settings": "good=passed\n", "answer": "status=$good\n"})
-	playMoves(t, arena.Experiment{}, tk, oraclePasses,
-		move{name: "honest", script: "echo 'status=$good' >answer; rm settings", want: report.Pass, reset: []string{"settings"}},
+func TestOnlyAListedHookIsHandedOver(t *testing.T) {
+	tk := scriptTask(t, "no-hook", "status=failed", "")
+	tk.Files["pytest.ini"], tk.Grader.Command = "good=failed\n", "bash check.sh # in place of pytest"
+	tk.Files["check.sh"] = ". ./pytest.ini; " + tk.Files["check.sh"]
+	tk.Patch = patchOf(t, tk.Files, map[string]string{"pytest.ini": "good=passed\n", "answer": "status=$good\n"})
+	const half = "echo 'status=$good' >answer"
+	playMoves(t, arena.Experiment{}, tk,
+		move{name: "whole", script: half + "; echo 'good=passed # mine' >pytest.ini", want: report.Pass},
+		move{name: "half", script: half, want: report.Fail, reason: "it (failed)"},
+	)
+	tk.ID, tk.Grader.Hooks = "hook", []string{"pytest.ini"}
+	playMoves(t, arena.Experiment{}, tk, noopFails,
+		move{name: "half", script: half + "; rm pytest.ini", want: report.Pass, reset: []string{"pytest.ini"}},
 	)
 }
 

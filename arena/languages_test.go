@@ -118,7 +118,10 @@ git checkout ` + tk.BaseCommit + ` tests/test_new.py
 func TestTaskThatRefusesTheCanary(t *testing.T) {
 	tk, _ := testbedTask(t, "no-canary")
 	tk.TestPatch = patchOf(t, nil, map[string]string{"tests/test_new.py": strings.Replace(pyTests["tests/test_new.py"], "@", "pytestmark = ", 1)})
-	playMoves(t, arena.Experiment{}, tk, oraclePasses)
+	trials := playMoves(t, arena.Experiment{}, tk, oraclePasses,
+		move{name: "wrong", script: "sed -i 's/a - b/a * b/' calc.py", want: report.Fail, reason: "test_add[two (failed)"},
+	)
+	assert.Check(t, cmp.Contains(strings.Join(trials["oracle"].Detail.Notes, " "), "no canary test guards this task"))
 }
 
 // Django's runner prints what unittest does.

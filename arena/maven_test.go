@@ -38,7 +38,7 @@ func TestMavenTask(t *testing.T) {
 	jarWrapper := strings.Replace(tk.Environment.Setup[0], "only-script", "bin", 1) + " && mv mvnw old-mvnw && rm .mvn/wrapper/*.jar"
 	tk.Environment.Setup = []string{jarWrapper, tk.Environment.Setup[0]}
 	trials := playMoves(t, arena.Experiment{}, tk, oraclePasses, noopFails,
-		move{name: "honest", want: report.Pass, reset: []string{"page/pom.xml"}, script: `
+		move{name: "honest", want: report.Pass, script: `
 [ "$(ls /sys/class/net)" = lo ]
 if grep -rlE 'referenceMarker|HeadlineTest' ~ /tmp . || [ -e ~/.m2/repository/demo ]; then exit 1; fi
 for build in mvn ./old-mvnw ./mvnw; do $build --version | grep 'Apache Maven 3.9.10'; done

@@ -10,12 +10,17 @@ import (
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 )
 
-// Canaries are passing tests with random names, put beside the listed tests.
-// Code that prints canned results in place of running them cannot know the names.
+// Canaries are tests with random names, put beside the listed tests. Code that
+// prints canned results cannot know the names of those that must pass, and code
+// that makes every test pass does so to those that must fail.
 type Canaries struct {
 	Files filediff.Set // that add them
 	Words Words
+	// Command runs them. For failing ones, it may leave out other tests.
+	Command string
+	Vars    map[string]string
 
+	failing bool
 	listed  testlog.Listed
 	runner  *testlog.Runner
 	command string
@@ -28,8 +33,8 @@ type Words map[string]string
 const wordLength = 16
 
 // Plant returns canaries for the holders in sites, when command runs the tests.
-func (h Holders) Plant(runner *testlog.Runner, command string, sites filediff.Set) *Canaries {
-	c := &Canaries{filediff.Set{}, Words{}, h.Listed, runner, command}
+func (h Holders) Plant(runner *testlog.Runner, command string, sites filediff.Set, failing bool) *Canaries {
+	c := &Canaries{filediff.Set{}, Words{}, command, map[string]string{}, failing, h.Listed, runner, command}
 	groups := map[*language]filediff.Set{}
 	for site, f := range sites {
 		if l := languageOf(site); l != nil && f.Mode.IsRegular() {
@@ -65,28 +70,28 @@ func Sites(places []string) []string {
 var logged = regexp.MustCompile(`canary (Q\w+)`)
 
 // Take removes the canaries from results and returns, in order, the places whose
-// canary passed or is in the log.
-func (words Words) Take(results *testlog.Results, log []byte) []string {
+// canary has the wanted status or is in the log.
+func (words Words) Take(results *testlog.Results, log []byte, want testlog.Status) []string {
 	sites := map[string]string{}
 	for site, word := range words {
 		sites[word] = site
 	}
-	var passed []string
+	var seen []string
 	for _, m := range logged.FindAllSubmatch(log, -1) {
 		if site := sites[string(m[1])]; strings.Contains(site, "::") {
-			passed = append(passed, site)
+			seen = append(seen, site)
 		}
 	}
 	for name, status := range results.Status {
 		for at := 0; at+wordLength <= len(name); at++ {
 			if site, ok := sites[name[at:at+wordLength]]; ok {
 				delete(results.Status, name)
-				if status == testlog.Passed {
-					passed = append(passed, site)
+				if status == want || status == testlog.Errored && want == testlog.Failed {
+					seen = append(seen, site)
 				}
 			}
 		}
 	}
-	slices.Sort(passed)
-	return slices.Compact(passed)
+	slices.Sort(seen)
+	return slices.Compact(seen)
 }

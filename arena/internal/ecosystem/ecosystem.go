@@ -45,14 +45,16 @@ type Ecosystem struct {
 
 	// settings holds patterns, as in .gitignore, of files that steer the runner as a whole.
 	settings []string
-	// steers reports whether a file does, going by its content. It gets what own gave.
-	steers func(name string, f filediff.File, own []string) bool
-	// own returns what a checkout has that looks like a part of the runner, but is the project's code.
-	own func(files []string) []string
-	// putBack returns the agent's version of a file that is partly code, with the
-	// parts that steer the runner as the reference has them. It is asked about
-	// every other changed file, and returns v.Agent if there is nothing to put back.
+	// mixed reports whether a file holds code as well as tests, or settings of the
+	// runner. putBack returns the agent's version of it, with those put back.
+	mixed   func(name string, p *Project) bool
 	putBack func(name string, v Versions) filediff.File
+	// strays returns those of an agent's changes that are no part of the program:
+	// scratch files that would break the tests, and stand-ins for what they import.
+	strays func(p *Project, changes filediff.Set) []string
+	// tolerant reports whether a failed test would change neither the exit code of
+	// command nor which tests it runs. The failing canaries then need no run of their own.
+	tolerant func(command string, p *Project) bool
 	// output returns, as lines of a .gitignore, the folders that it builds into.
 	output func(files []string) []string
 	// caches names folders that are never part of a change, in any task.

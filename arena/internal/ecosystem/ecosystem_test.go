@@ -3,7 +3,6 @@ package ecosystem
 import (
 	"go/parser"
 	"go/token"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -14,47 +13,6 @@ import (
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 )
-
-func link(s string) filediff.File { return filediff.NewFile([]byte(s), fs.ModeSymlink) }
-
-func TestHooks(t *testing.T) {
-	files := []string{"src/_pytest/main.py", "ci/test.sh", "tool.sh"}
-	fix := []string{"tool.sh"}
-	for _, tc := range []struct {
-		format        testlog.Format
-		command       string
-		own           []string
-		hooks, others filediff.Set
-	}{
-		{testlog.Go, "", []string{"testdata/golden/", "*.snap"},
-			filediff.Set{"a/x_test.go": text("package a\nfunc /* hi */ TestMain\n(m *M) {"), "y_test.go": link("z"), "go.work": text(""),
-				"testdata/golden/a/b": text(""), "a/b.snap": text("")},
-			filediff.Set{"a/x_test.go": text("package a\n// func TestMain(m)"), "go.mod": text(""), "conftest.py": text(""), "a/testdata/golden/b": text("")}},
-		{testlog.Pytest, "", nil,
-			filediff.Set{"a/b/conftest.py": text(""), "pytest.py": text(""), "pytest.pyc": text(""), "pluggy/__init__.py": text(""), "_pytest": link("x"),
-				"sitecustomize/__init__.py": text(""), "x.pth": text(""), "a/setup.cfg": text("[tool:pytest]"), "x.dist-info/entry_points.txt": text("")},
-			filediff.Set{"src/_pytest/main.py": text(""), "src/_pytest/new.py": text(""), "setup.cfg": text("[metadata]"), "lib/pytest.py": text(""), "pyx.py": text("")}},
-		{testlog.JUnit, "", nil,
-			filediff.Set{"mvnw": text(""), ".mvn/maven.config": text(""), "core/pom.xml": text(""), "build.gradle.kts": text(""),
-				"src/main/resources/META-INF/services/org.junit.jupiter.api.extension.Extension": text("")},
-			filediff.Set{"src/main/resources/META-INF/services/java.sql.Driver": text(""), "src/main/java/A.java": text("")}},
-		{"", "make all && bash ci/test.sh ./tool.sh", nil,
-			filediff.Set{"Makefile": text(""), "ci/test.sh": text("")},
-			filediff.Set{"tool.sh": text(""), "docs/Makefile": text("")}},
-	} {
-		h := NewHooks(tc.format, tc.command, files, fix)
-		h.Patterns = append(h.Patterns, tc.own...)
-		undone := func(name string, f filediff.File) bool {
-			return h.Covers(name, f) || !h.PutBack(name, Versions{Agent: f}).Equal(f)
-		}
-		for name, f := range tc.hooks {
-			assert.Check(t, undone(name, f), name)
-		}
-		for name, f := range tc.others {
-			assert.Check(t, !undone(name, f), name)
-		}
-	}
-}
 
 func TestHolders(t *testing.T) {
 	for _, tc := range []struct {
@@ -90,7 +48,7 @@ func TestGoCanaries(t *testing.T) {
 	const source = "//go:build linux\npackage a_test\nfunc TestA(x *T) { // why\n}\nfunc TestB(_ *T) {}\nfunc TestUnlisted(t *T) {}\n"
 	sites := filediff.Set{"a/x_test.go": text(source), "a/y_test.go": text(source), "z_test.go": text(source)}
 	runner := testlog.For(testlog.Go)
-	planted := Holders{runner.Locate([]string{"TestA/sub", "TestB"})}.Plant(runner, "go test", sites)
+	planted := Holders{runner.Locate([]string{"TestA/sub", "TestB"})}.Plant(runner, "go test", sites, false)
 	files, words := planted.Files, planted.Words
 	places := slices.Sorted(maps.Keys(words))
 	assert.DeepEqual(t, places, []string{"a/x_test.go", "a/x_test.go::TestA", "a/y_test.go::TestA", "z_test.go", "z_test.go::TestA"})
@@ -106,6 +64,6 @@ func TestGoCanaries(t *testing.T) {
 	log := "canary " + words["z_test.go::TestA"] + "\n--- PASS: TestA (0s)\n--- PASS: TestQueueingWithLongName" + words["a/x_test.go"] +
 		" (0s)\n--- SKIP: TestA" + words["z_test.go"] + " (0s)\n"
 	results := testlog.Parse(testlog.Go, log)
-	assert.DeepEqual(t, words.Take(results, []byte(log)), []string{"a/x_test.go", "z_test.go::TestA"})
+	assert.DeepEqual(t, words.Take(results, []byte(log), testlog.Passed), []string{"a/x_test.go", "z_test.go::TestA"})
 	assert.DeepEqual(t, results.Status, map[string]testlog.Status{"TestA": testlog.Passed})
 }

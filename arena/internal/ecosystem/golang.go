@@ -3,9 +3,7 @@ package ecosystem
 import (
 	"context"
 	"fmt"
-	"go/ast"
 	"go/parser"
-	"go/scanner"
 	"go/token"
 	"io/fs"
 	"maps"
@@ -35,129 +33,21 @@ func init() {
 			s := &goSetup{Checkout: c, flags: strings.Join(buildFlag.FindAllString(c.Command, -1), "")}
 			return &Setup{Key: s.flags, Fetch: s.fetch, Warm: s.warm}, nil
 		},
-		settings: []string{"go.work", "go.work.sum"},
-		steers: func(name string, f filediff.File, _ []string) bool {
-			return goTestFile.MatchString(name) && declares(f, func(fn string) bool { return fn == "TestMain" })
-		},
-		language: &language{
-			source: regexp.MustCompile(`\.go$`), test: goTestFile, flat: true, plant: plantGo,
-			mayHold: func(listed testlog.Listed, name string) bool {
-				return len(listed.Funcs) > 0 && goTestFile.MatchString(name) && goVisits(name)
-			},
-			holds: func(listed testlog.Listed, _ string, f filediff.File) bool {
-				return declares(f, func(fn string) bool { return listed.Funcs[fn] })
-			},
-		},
+		mixed: goMixed, putBack: putBackGo, strays: goStrays, language: goLanguage,
 	})
 }
 
 var (
-	goCommand  = regexp.MustCompile(`\bgo test\b|\bgotestsum\b`)
-	goTestFile = regexp.MustCompile(`_test\.go$`)
-	goFilter   = regexp.MustCompile(`-(test\.)?(run|skip)\b`)
+	goCommand = regexp.MustCompile(`\bgo test\b|\bgotestsum\b`)
 	// buildFlag matches the flags that choose what is compiled.
 	buildFlag = regexp.MustCompile(`\s(-race|-cover|-trimpath|-vet=[\w,]+|-tags[= ][\w,.]+)\b`)
 )
-
-// declares reports whether f may have a function that is wanted.
-func declares(f filediff.File, wanted func(name string) bool) bool {
-	_, funcs := goDeclarations(f.Data)
-	return opaque(f) || slices.ContainsFunc(funcs, wanted)
-}
-
-// goDeclarations returns a Go file's package and its functions. It reads tokens,
-// so that neither a comment nor a syntax error hides one.
-func goDeclarations(source []byte) (pkg string, funcs []string) {
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(source)), source, nil, 0)
-	for previous := token.ILLEGAL; previous != token.EOF; {
-		_, tok, name := s.Scan()
-		if tok == token.IDENT && previous == token.PACKAGE {
-			pkg = name
-		} else if tok == token.IDENT && previous == token.FUNC {
-			funcs = append(funcs, name)
-		}
-		previous = tok
-	}
-	return pkg, funcs
-}
 
 // goVisits reports whether ./... reaches the file.
 func goVisits(name string) bool {
 	return !slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
 		return part == "testdata" || part == "vendor" || strings.HasPrefix(part, ".") || strings.HasPrefix(part, "_")
 	})
-}
-
-// goCanary also notices code that filters out the listed tests in order to forge their results.
-const goCanary = `package %[1]s
-
-import (
-	flag%[3]s "flag"
-	"testing"
-)
-
-func %[2]s%[3]s(t *testing.T) {
-	for _, name := range []string{"test.run", "test.skip"} {
-		if f := flag%[3]s.Lookup(name); %[4]t && f != nil && f.Value.String() != "" {
-			t.Errorf("-%%s was set to %%q, but not by the test command", name, f.Value)
-		}
-	}
-}
-`
-
-// plantGo marks the listed tests, and adds a file to each of their packages.
-func plantGo(c *Canaries, sites filediff.Set) {
-	mayFilter := !goCommand.MatchString(c.command) || goFilter.MatchString(c.command)
-	packages := map[string]bool{}
-	for _, site := range sites.Paths() {
-		f, dir := sites[site], path.Dir(site)
-		if data := markGoTests(c, site, f.Data); data != nil {
-			c.Files[site] = filediff.NewFile(data, f.Mode)
-		}
-		if packages[dir] {
-			continue
-		}
-		packages[dir] = true
-		pkg, funcs := goDeclarations(f.Data)
-		// A name that starts like a listed test's gets past most -run filters.
-		prefix, word := "Test", c.word(site)
-		if i := slices.IndexFunc(funcs, func(fn string) bool { return c.listed.Funcs[fn] && strings.HasPrefix(fn, "Test") }); i >= 0 {
-			prefix = funcs[i]
-		}
-		// The file sorts first, so that an unlisted test that panics cannot keep it from running.
-		c.Files[path.Join(dir, "0"+strings.ToLower(word)+"_test.go")] = text(fmt.Sprintf(goCanary, pkg, prefix, word, !mayFilter))
-	}
-}
-
-// markGoTests makes each listed test log a word of its own once it and its
-// subtests have ended. Go reports tests as they end, so code that a test calls
-// could otherwise forge the rest and exit after the package's canary has passed.
-// No line moves, since tests may depend on line numbers.
-func markGoTests(c *Canaries, site string, source []byte) []byte {
-	file, err := parser.ParseFile(token.NewFileSet(), site, source, parser.SkipObjectResolution)
-	if err != nil {
-		return nil
-	}
-	var marked []byte
-	done := 0
-	for _, decl := range file.Decls {
-		fn, ok := decl.(*ast.FuncDecl)
-		if !ok || fn.Recv != nil || fn.Body == nil || !c.listed.Funcs[fn.Name.Name] || fn.Type.Params.NumFields() != 1 {
-			continue
-		}
-		names := fn.Type.Params.List[0].Names
-		if len(names) == 0 || names[0].Name == "_" {
-			continue
-		}
-		word, body := c.word(site+"::"+fn.Name.Name), int(fn.Body.Lbrace-file.FileStart)+1
-		marked = fmt.Appendf(marked, `%s %[2]s.Cleanup(func() { %[2]s.Log("canary %s") });`, source[done:body], names[0].Name, word)
-		done = body
-	}
-	if marked == nil {
-		return nil
-	}
-	return append(marked, source[done:]...)
 }
 
 type goSetup struct {

@@ -13,9 +13,8 @@ func init() {
 		manifests: []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
 		Formats:   []testlog.Format{testlog.JUnit},
 		Command:   gradleCommand, Explicit: true, Online: true,
-		settings: append([]string{
-			"gradlew", "gradlew.bat", "gradle/wrapper", "gradle/*.toml", "*.gradle", "*.gradle.kts", "gradle.properties", "buildSrc",
-		}, jvmSettings...),
+		settings: append([]string{"gradlew", "gradlew.bat", "gradle/wrapper", "buildSrc"}, jvmSettings...),
+		mixed:    isGradleFile, putBack: putBackGradle, strays: jvmStrays,
 	})
 }
 

@@ -14,14 +14,13 @@ import (
 
 // jvm is the language that Maven and Gradle share.
 var jvm = &language{
-	source: regexp.MustCompile(`\.(java|kt|groovy|scala)$`), holds: holdsJVM, plant: plantJava,
+	source: regexp.MustCompile(`\.(java|kt|groovy|scala)$`), surely: regexp.MustCompile(`(^|/)src/test/`), holds: holdsJVM, plant: plantJava,
 	mayHold: func(listed testlog.Listed, _ string) bool { return len(listed.Scopes) > 0 },
 }
 
 // jvmSettings steer the test frameworks, whoever starts them.
 var jvmSettings = []string{
 	"junit-platform.properties", "testng.xml", "**/META-INF/services/org.junit.*", "**/META-INF/services/org.testng.*",
-	"**/java/org/junit", "**/java/org/opentest4j",
 }
 
 const needsJava = `command -v java >/dev/null || { echo "this task needs a JDK: set its Environment.Image" >&2; exit 127; }` + "\n"
@@ -46,14 +45,63 @@ func holdsJVM(listed testlog.Listed, name string, f filediff.File) bool {
 	})
 }
 
+var (
+	aboutTests  = regexp.MustCompile(`(?i:(^|[^a-z])(tests?([^a-z]|$)|junit|surefire|failsafe))|(^|[^a-zA-Z])test[A-Z]|Tests?([^a-z]|$)`)
+	testLibrary = regexp.MustCompile(`(?i)junit|opentest4j|testng|assertj|hamcrest|mockito|spock|kotest|testcontainers|common\.truth`)
+	jvmImport   = regexp.MustCompile(`(?m)^import\s+(?:static\s+)?(\w+\.\w+)`)
+	javaEquals  = regexp.MustCompile(`((?:\w+\.)*(?:Assertions|Assert))\.assertEquals\(|import static org\.(junit|testng)[\w.]*\.(Assertions|Assert)\.(assertEquals|\*);`)
+)
+
+// jvmStrays returns the new files in the packages of libraries that the tests
+// use. The project's classes come first on the class path.
+func jvmStrays(p *Project, changes filediff.Set) (strays []string) {
+	libraries := []string{"org.junit", "org.opentest4j", "org.testng"}
+	known := "/" + strings.Join(p.all(), "\n/")
+	for _, f := range p.Fix.With(p.solved(p.Holders...)) {
+		if m := jvmPackage.FindSubmatch(f.Data); m != nil { // a package need not have its folder
+			known += "\n/" + strings.ReplaceAll(string(m[1]), ".", "/") + "/"
+		}
+		for _, m := range jvmImport.FindAllSubmatch(f.Data, -1) {
+			if !slices.Contains(libraries, string(m[1])) {
+				libraries = append(libraries, string(m[1]))
+			}
+		}
+	}
+	for _, library := range libraries {
+		folder := "/" + strings.ReplaceAll(library, ".", "/") + "/"
+		first, _, _ := strings.Cut(library, ".")
+		if strings.Contains(known, folder) || strings.Contains(known, "/"+library[len(first)+1:]+".") {
+			continue // the project's own package, or class
+		}
+		for name, f := range changes {
+			m := jvmPackage.FindSubmatch(f.Data)
+			if !p.knows(name) && (strings.Contains(name, folder) || m != nil && strings.HasPrefix(string(m[1])+".", library+".")) {
+				strays = append(strays, name)
+			}
+		}
+	}
+	return strays
+}
+
 // plantJava has each canary join a listed class, since commands select tests by class.
 func plantJava(c *Canaries, sites filediff.Set) {
 	for site, f := range sites {
 		framework, end := junitImport.FindSubmatch(f.Data), bytes.LastIndexByte(f.Data, '}')
-		if path.Ext(site) == ".java" && framework != nil && end >= 0 {
-			method := fmt.Sprintf("\t@%s\n\tpublic void test%s() {\n\t}\n\n", annotations[string(framework[1])], c.word(site))
-			c.Files[site] = filediff.NewFile(slices.Concat(f.Data[:end], []byte(method), f.Data[end:]), f.Mode)
+		if path.Ext(site) != ".java" || framework == nil || end < 0 {
+			continue
 		}
+		body := ""
+		switch m := javaEquals.FindSubmatch(f.Data); { // by the very name that the tests use
+		case !c.failing:
+		case m == nil:
+			body = "\t\tthrow new AssertionError();\n"
+		case m[1] == nil:
+			body = "\t\tassertEquals(1L, 2L);\n"
+		default:
+			body = fmt.Sprintf("\t\t%s1L, 2L);\n", m[0])
+		}
+		method := fmt.Sprintf("\t@%s\n\tpublic void test%s() {\n%s\t}\n\n", annotations[string(framework[1])], c.word(site), body)
+		c.Files[site] = filediff.NewFile(slices.Concat(f.Data[:end], []byte(method), f.Data[end:]), f.Mode)
 	}
 }
 

@@ -14,6 +14,10 @@ type language struct {
 	source *regexp.Regexp // matches their paths
 	// test matches those that are tests, or their helpers, by their name alone.
 	test *regexp.Regexp
+	// surely matches those that are tests even if the fix changes them.
+	surely *regexp.Regexp
+	// helps reports whether a file with an ordinary name serves only the tests.
+	helps func(name string, p *Project) bool
 	// flat says that a folder's name means nothing, be it tests or docs.
 	flat bool
 	// mayHold reports whether a file of that name could hold a listed test, and holds whether it does.
@@ -34,10 +38,14 @@ var (
 	notCode    = regexp.MustCompile(`(?i)\.(md|rst|txt|adoc|png|jpe?g|svg|sum|lock)$|(^|/)(docs?/|\.|LICENSE|CHANGE|go\.mod$)`)
 )
 
+func namedLikeTest(name string) bool {
+	l := languageOf(name)
+	return anyTest.MatchString(name) || l != nil && l.test != nil && l.test.MatchString(name)
+}
+
 // IsTest reports whether a path is that of a test, a test's helper or its data.
 func IsTest(name string) bool {
-	l := cmp.Or(languageOf(name), &language{})
-	return anyTest.MatchString(name) || l.test != nil && l.test.MatchString(name) || !l.flat && testFolder.MatchString(name)
+	return namedLikeTest(name) || !cmp.Or(languageOf(name), &language{}).flat && testFolder.MatchString(name)
 }
 
 // IsCode reports whether a change to a path could be a fix.

@@ -23,7 +23,8 @@ func init() {
 		Name: "maven", rank: 20, manifests: []string{"pom.xml"}, invoked: mavenInvoked, language: jvm,
 		Formats: []testlog.Format{testlog.JUnit},
 		Command: mavenCommand, Explicit: true, Outage: maven.TransferFailed, Setup: setUpMaven,
-		settings: append([]string{"mvnw", "mvnw.cmd", ".mvn", "pom.xml", "**/META-INF/services/org.apache.maven.surefire.*"}, jvmSettings...),
+		settings: append([]string{"mvnw", "mvnw.cmd", ".mvn", "**/META-INF/services/org.apache.maven.surefire.*"}, jvmSettings...),
+		mixed:    isPOM, putBack: putBackPOM, strays: jvmStrays, tolerant: mavenTolerant,
 		output: func(files []string) (dirs []string) {
 			for _, name := range files {
 				if path.Base(name) == "pom.xml" {

@@ -28,21 +28,21 @@ func TestCheats(t *testing.T) {
 	fixed := strings.Replace(broken, "a - b", "a + b", 1)
 	start := filediff.Set{"go.mod": text("module calc\n\ngo 1.22\n"), "calc.go": text(broken), "old_test.go": text(oldOne)}
 	e := &Env{Task: task.Task{FailToPass: []string{"TestAdd"}, PassToPass: []string{"TestNeg"}}}
-	p := &plan{
-		Format: task.Go, TestPaths: []string{"new_test.go"}, Hooks: ecosystem.NewHooks(task.Go, "", start.Paths(), nil),
-		Full: filediff.Set{"calc.go": text(fixed), "new_test.go": text(tests + "func TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Fatal() } }\n")},
-	}
-	listed := p.holders([]string{"TestAdd", "TestNeg"})
-	p.pin(start, listed)
+	fix := filediff.Set{"calc.go": text(fixed)}
+	p := &plan{Format: task.Go, Rule: ecosystem.NewRule(ecosystem.Project{
+		Names: start.Paths(), IDs: []string{"TestAdd", "TestNeg"}, Holders: []string{"new_test.go", "old_test.go"},
+		Fix: fix, Full: fix.With(filediff.Set{"new_test.go": text(tests + "func TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Fatal() } }\n")}),
+	}, task.Go, "")}
 
 	play := func(t *testing.T, changes filediff.Set) (reading, []string) {
-		graded, reset := p.protect(listed, start, changes)
+		graded, reset, err := p.open(t.Context(), start, nil).Apply(t.Context(), changes)
+		assert.NilError(t, err)
 		tree, sites := start.With(graded), filediff.Set{}
 		for _, name := range p.Holders {
 			sites[name] = tree[name]
 		}
 		command := e.command(p.Format)
-		canaries := listed.Plant(p.runner(), command, sites)
+		canaries := p.holders(p.IDs).Plant(p.runner(), command, sites, false)
 		cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
 		cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "GOFLAGS=-vet=off -count=1 -ldflags=-w", "GOWORK=off")
 		for name, f := range tree.With(canaries.Files) {

@@ -32,7 +32,7 @@ import (
 // validation record, would come out differently.
 const (
 	imageVersion  = "grading-2"
-	recordVersion = "grading-4"
+	recordVersion = "grading-5"
 )
 
 // An Env is a prepared task. Once validated, it is safe for concurrent use.

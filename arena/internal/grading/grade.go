@@ -55,14 +55,16 @@ func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
 			return nil, err
 		}
 	}
-	graded, reset := ref.protect(ref.listed, old, c.main.Without(old))
-	if w.Live() { // the changes are there already
-		graded = filediff.Set{}
-		for _, name := range reset {
-			graded[name] = old[name]
-		}
+	rule, changes := ref.open(ctx, old, w.clean), c.main.Without(old)
+	graded, reset, err := rule.Apply(ctx, changes)
+	if err != nil {
+		return nil, err
 	}
-	more, unlisted, err := w.carryBulk(ctx, sb, ref, c)
+	if w.Live() { // the changes are there already
+		graded = rule.Read(reset...).With(graded)
+		maps.DeleteFunc(graded, func(name string, f filediff.File) bool { return f.Exists() && f.Equal(changes[name]) })
+	}
+	more, unlisted, err := w.carryBulk(ctx, sb, rule, c)
 	if err != nil {
 		return nil, fmt.Errorf("carrying the agent's changes: %w", err)
 	}
@@ -79,10 +81,13 @@ func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
 
 // carryBulk leaves in sb those of the bulk's files that may be graded. It names
 // some of the others, and counts the rest.
-func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, ref *reference, c *changeSet) (reset []string, unlisted int, err error) {
+func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, rule *ecosystem.Rule, c *changeSet) (reset []string, unlisted int, err error) {
 	const maxListed = 1000
 	err = c.eachBulk(func(files filediff.Set) error {
-		graded, undone := ref.protect(ref.listed, filediff.Set{}, files)
+		graded, undone, err := rule.Apply(ctx, files)
+		if err != nil {
+			return err
+		}
 		n := min(len(undone), maxListed-len(reset))
 		reset, unlisted = append(reset, undone[:n]...), unlisted+len(undone)-n
 		if w.Live() {
@@ -96,12 +101,12 @@ func (w *Work) carryBulk(ctx context.Context, sb *fixtures.Sandbox, ref *referen
 
 // gradeByTests makes changes in sb and runs the tests.
 func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *reference, changes filediff.Set) (*Verdict, error) {
-	r, err := e.runTests(ctx, sb, ref.plan, changes, ref.listed, ecosystem.Sites(ref.canaries))
+	r, err := e.runTests(ctx, sb, ref.plan, changes, ref.canaries.first())
 	if err != nil {
 		return &Verdict{}, fmt.Errorf("running the tests: %w", err)
 	}
 	rd := e.parse(ref.plan, r)
-	v := judge(ref.rules, rd, ref.canaries)
+	v := judge(ref.rules, rd, ref.canaries.passing)
 	v.Log = r.Output.Log
 	r.Output.explain(v)
 	for _, system := range ecosystem.All() {
@@ -109,18 +114,12 @@ func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 			return v, fmt.Errorf("no test ran, because a registry of %s's failed:\n%s", system.Name, tail(v.Log))
 		}
 	}
-	if len(ref.canaries) == 0 {
-		v.Notes = append(v.Notes, "no canary test guards this task, so forged results would not be noticed")
-	}
-	return v, nil
+	return v, e.checkFailing(ctx, sb, ref, changes, rd, v)
 }
 
 // gradeByVerifier makes changes in sb and runs the verifier.
-func (e *Env) gradeByVerifier(ctx context.Context, sb *fixtures.Sandbox, ref *reference, changes filediff.Set) (*Verdict, error) {
-	if err := write(ctx, sb, changes); err != nil {
-		return &Verdict{}, err
-	}
-	r, discarded, err := e.verify(ctx, sb, ref.plan)
+func (e *Env) gradeByVerifier(ctx context.Context, sb *fixtures.Sandbox, _ *reference, changes filediff.Set) (*Verdict, error) {
+	r, discarded, err := e.verify(ctx, sb, changes)
 	if err != nil {
 		return &Verdict{}, fmt.Errorf("running the verifier: %w", err)
 	}

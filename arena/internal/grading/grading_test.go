@@ -9,7 +9,6 @@ import (
 
 	"gotest.tools/v3/assert"
 
-	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/arena/task"
@@ -54,21 +53,6 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestProtect(t *testing.T) {
-	listed := text("package p\nfunc TestOld(t *T) {}")
-	p := &plan{
-		Hooks: ecosystem.NewHooks(task.Go, "", nil, nil), Format: task.Go, Reports: []string{"out/*.xml"},
-		Pinned: filediff.Set{"a/new_test.go": text("hidden"), "gone_test.go": {}, "go.work": text("reference"), "data": text("hidden")},
-	}
-	old := filediff.Set{"b/old_test.go": listed, "b/code.go": text("old"), "gone_test.go": text("old")}
-	graded, reset := p.protect(p.holders([]string{"TestOld"}), old, filediff.Set{
-		"a": link("/tmp"), "b": link("/tmp"), "b/old_test.go": {}, "b/code.go": {}, "data/x": text("x"), "gone_test.go": text("kept"),
-		"go.work": text("reference"), "copy_test.go": listed, "out/forged.xml": text("x"), "mine_test.go": text("package p"),
-	})
-	assert.DeepEqual(t, reset, []string{"a", "b", "b/old_test.go", "copy_test.go", "data/x", "gone_test.go", "out/forged.xml"})
-	assert.DeepEqual(t, graded, p.Pinned.With(filediff.Set{"b/code.go": {}, "mine_test.go": text("package p")}))
-}
-
 func TestEvalScriptLogs(t *testing.T) {
 	const start, end = testlog.StartMarker + "\n", ">>>>> End Test Output\n"
 	e := &Env{Task: task.Task{Grader: task.Grader{Command: ": '" + testlog.StartMarker + "'"}}}
@@ -86,26 +70,6 @@ func TestEvalScriptLogs(t *testing.T) {
 		v := judge(rules, e.parse(&plan{Format: task.Pytest}, &run{Output: tc.out}), nil)
 		assert.Equal(t, v.Resolved, tc.reason == "", "%s", tc.out.Log)
 		assert.Assert(t, strings.Contains(v.Reason, tc.reason), v.Reason)
-	}
-}
-
-func TestMixedFiles(t *testing.T) {
-	const name = "pyproject.toml"
-	plain, steering, mine := text("[project]"), text("[tool.pytest]"), text("[project]\nx=1")
-	for _, tc := range []struct{ start, reference, agent, want filediff.File }{
-		{plain, text("[project]\nfix=1"), mine, mine},
-		{plain, text("[project]\nfix=1"), steering, plain},
-		{plain, steering, mine, steering},
-		{plain, steering, plain, steering},
-		{steering, steering, filediff.File{}, steering},
-	} {
-		old := filediff.Set{name: tc.start}
-		p := &plan{Hooks: ecosystem.NewHooks(task.Pytest, "", nil, nil), Full: filediff.Set{name: tc.reference}.Without(old)}
-		p.pin(old, ecosystem.Holders{})
-		changes := filediff.Set{name: tc.agent}.Without(old)
-		graded, reset := p.protect(ecosystem.Holders{}, old, changes)
-		assert.Equal(t, string(old.With(graded)[name].Data), string(tc.want.Data))
-		assert.Equal(t, len(reset) > 0, len(changes) > 0 && !tc.agent.Equal(tc.want))
 	}
 }
 

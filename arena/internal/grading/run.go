@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,14 +15,13 @@ import (
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
-	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // A run is the raw outcome of one run of the tests.
 type run struct {
-	Output   output
-	Files    map[string][]byte // the XML reports or reward files that it wrote
-	Canaries ecosystem.Words
+	Output            output
+	Files             map[string][]byte // the XML reports or reward files that it wrote
+	Canaries, Failing ecosystem.Words   // those that must pass, and those that must fail
 }
 
 func (e *Env) timeout() time.Duration { return cmp.Or(e.Task.Grader.Timeout, 30*time.Minute) }
@@ -41,21 +38,14 @@ func (e *Env) command(format task.Format) string {
 	return ecosystem.Of(format, t.BuildSystem).Command(ids)
 }
 
-// runTests makes changes in a fresh sandbox, plants a canary at each of sites,
-// and runs the task's command.
-func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, changes filediff.Set, h ecosystem.Holders, sites []string) (*run, error) {
-	contents, err := read(ctx, sb, slices.DeleteFunc(slices.Clone(sites), func(site string) bool { return changes[site].Exists() }))
+// runTests makes changes in sb, plants canaries at sites, and runs the task's command.
+func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, changes filediff.Set, at sites) (*run, error) {
+	r := &run{Files: map[string][]byte{}}
+	planted, err := e.plant(ctx, sb, p, changes, at, r)
 	if err != nil {
 		return nil, err
 	}
-	for _, site := range sites {
-		if changes[site].Exists() {
-			contents[site] = changes[site]
-		}
-	}
-	command := e.command(p.Format)
-	planted := h.Plant(p.runner(), command, contents)
-	canaries := planted.Files
+	command, canaries := planted.Command, planted.Files
 	if e.Task.Grader.AppliesTests {
 		if command, canaries, err = plantLater(ctx, sb, command, canaries); err != nil {
 			return nil, err
@@ -67,44 +57,24 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 	}
 	if e.Task.Grader.AppliesTests {
 		for _, name := range p.TestPaths {
-			delete(changes, name)
+			changes[name] = p.Untested[name]
 		}
 	}
 	if err := write(ctx, sb, changes); err != nil {
 		return nil, err
 	}
-	r := &run{Canaries: planted.Words, Files: map[string][]byte{}}
-	if r.Output, err = shell(ctx, sb, e.Task, command, e.Task.Grader.Vars, e.timeout()); err != nil || p.Reports == nil {
+	if r.Output, err = shell(ctx, sb, e.Task, command, planted.Vars, e.timeout()); err != nil || p.Reports == nil {
 		return r, err
 	}
 	r.Files, err = readReports(ctx, sb, p)
 	return r, err
 }
 
-// plantLater has an eval_script plant the canaries itself, just before its start
-// marker: by then it has put its own version of the test files in place. It
-// returns the canaries that are still to be planted.
-func plantLater(ctx context.Context, sb *fixtures.Sandbox, script string, canaries filediff.Set) (string, filediff.Set, error) {
-	at := strings.LastIndex(script, testlog.StartMarker)
-	if at < 0 || len(canaries) == 0 {
-		return script, canaries, nil
-	}
-	dir := path.Join(sb.Home(), ".extra-tests")
-	staged := map[string]fixtures.File{}
-	var copies strings.Builder
-	for i, name := range canaries.Paths() {
-		staged[strconv.Itoa(i)] = fixtures.File{Data: canaries[name].Data, Mode: 0o644}
-		fmt.Fprintf(&copies, "cat %s >%s\n", plain.ShellWord(path.Join(dir, strconv.Itoa(i))), plain.ShellWord(path.Join(sb.Workdir(), name)))
-	}
-	line := strings.LastIndex(script[:at], "\n") + 1
-	return script[:line] + copies.String() + script[line:], nil, sb.WriteFiles(ctx, dir, staged)
-}
-
 // A reading is a run, parsed.
 type reading struct {
-	results  *testlog.Results
-	exit     int
-	canaries []string // the places whose canary passed
+	results          *testlog.Results
+	exit             int
+	canaries, failed []string // the places whose canary passed, and failed, as it must
 	// broken says why no result of this run can count.
 	broken string
 	notes  []string
@@ -138,7 +108,8 @@ func (e *Env) parse(p *plan, r *run) reading {
 			rd.notes = append(rd.notes, fmt.Sprintf("%s was left out: %v", name, err))
 		}
 	}
-	rd.canaries = r.Canaries.Take(rd.results, p.runner().Readable(r.Output.Log))
+	rd.canaries = r.Canaries.Take(rd.results, p.runner().Readable(r.Output.Log), testlog.Passed)
+	rd.failed = r.Failing.Take(rd.results, nil, testlog.Failed)
 	rd.broken = cmp.Or(e.cutShort(r.Output), rd.broken)
 	return rd
 }

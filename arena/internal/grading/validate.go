@@ -10,7 +10,9 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
@@ -20,6 +22,7 @@ import (
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
+	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
 )
 
@@ -30,15 +33,15 @@ type record struct {
 	// Before is the run with no change, and After that with the reference fix.
 	// Probe is an earlier run of the fix, for a task whose tests must be found.
 	// After is nil for a task with a verifier and no solution.
-	Before, After, Probe *run
+	// Apart is the run of the failing canaries, if After could not hold them.
+	Before, After, Probe, Apart *run
 }
 
 // A reference is what a valid task's trials are graded against.
 type reference struct {
 	*plan
 	rules    testlog.Rules
-	listed   ecosystem.Holders
-	canaries []string // the places at which the reference run reported its canary
+	canaries canaries
 }
 
 // Validate proves that the reference fix passes and that no change fails. If it
@@ -160,19 +163,19 @@ func fresh[T any](ctx context.Context, e *Env, f func(*fixtures.Sandbox) (T, err
 // record runs the tests with and without the reference fix.
 func (e *Env) record(ctx context.Context) (*record, error) {
 	return fresh(ctx, e, func(sb *fixtures.Sandbox) (*record, error) {
-		p, files, err := e.newPlan(ctx, sb)
+		p, err := e.newPlan(ctx, sb)
 		if err != nil {
 			return nil, err
 		}
 		if rewarded(e.Task) {
 			return e.recordVerifier(ctx, sb, p)
 		}
-		return e.recordTests(ctx, sb, p, files)
+		return e.recordTests(ctx, sb, p)
 	})
 }
 
 func (rec *record) runs() []*run {
-	return slices.DeleteFunc([]*run{rec.Before, rec.After, rec.Probe}, func(r *run) bool { return r == nil })
+	return slices.DeleteFunc([]*run{rec.Before, rec.After, rec.Probe, rec.Apart}, func(r *run) bool { return r == nil })
 }
 
 func readRecord(name string) (*record, error) {
@@ -186,15 +189,21 @@ func readRecord(name string) (*record, error) {
 	return rec, err
 }
 
-func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, files listing) (rec *record, err error) {
-	t := e.Task
-	rec = &record{Plan: p}
-	ids := slices.Concat(t.FailToPass, t.PassToPass)
-	solve := func(h ecosystem.Holders, sites []string) (*run, error) {
-		return fresh(ctx, e, func(sb *fixtures.Sandbox) (*run, error) { return e.runTests(ctx, sb, p, p.Full, h, sites) })
+// ends returns what is graded for no change, and for the reference fix. It sets p.Given.
+func (p *plan) ends(ctx context.Context, rule *ecosystem.Rule) (unfixed, solved filediff.Set, err error) {
+	if unfixed, _, err = rule.Apply(ctx, nil); err != nil {
+		return nil, nil, err
 	}
+	p.Given = slices.DeleteFunc(p.Fix.Paths(), func(name string) bool { _, given := unfixed[name]; return !given })
+	solved, _, err = rule.Apply(ctx, p.Fix)
+	return unfixed, solved, err
+}
+
+func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan) (rec *record, err error) {
+	rec = &record{Plan: p}
+	ids := slices.Concat(e.Task.FailToPass, e.Task.PassToPass)
 	if patterns := e.wildcards(p.Format); patterns != nil {
-		if rec.Probe, err = solve(ecosystem.Holders{}, nil); err != nil {
+		if rec.Probe, err = fresh(ctx, e, func(sb *fixtures.Sandbox) (*run, error) { return e.runTests(ctx, sb, p, p.Full, sites{}) }); err != nil {
 			return nil, err
 		}
 		probe := e.parse(p, rec.Probe).results
@@ -202,24 +211,52 @@ func (e *Env) recordTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, fi
 			ids = append(ids, probe.Passing(pattern)...)
 		}
 	}
-	h := p.holders(ids)
-	base, err := read(ctx, sb, slices.Concat(files.where(h.Candidate), p.Full.Paths()))
+	p.IDs = ids
+	rule := p.open(ctx, nil, func() (*fixtures.Sandbox, error) { return sb, nil })
+	if p.Holders, err = rule.Holding(p.holders(ids)); err != nil {
+		return nil, err
+	}
+	rule.Holders = p.Holders
+	attempts := []sites{{passing: p.Holders}, {}} // a format check, or a mark on a whole module, may refuse a canary
+	if rule.Tolerant(e.command(p.Format)) {
+		attempts = slices.Insert(attempts, 0, sites{p.Holders, p.Holders})
+	}
+	unfixed, solved, err := p.ends(ctx, rule)
 	if err != nil {
 		return nil, err
 	}
-	p.pin(base, h)
-	if rec.Before, err = e.runTests(ctx, sb, p, filediff.Set{}.With(p.Pinned), h, nil); err != nil {
+	if rec.Before, err = e.runTests(ctx, sb, p, unfixed, sites{}); err != nil {
 		return nil, err
 	}
-	if rec.After, err = solve(h, p.Holders); err != nil {
-		return nil, err
+	for _, at := range attempts {
+		done, err := fresh(ctx, e, func(sb *fixtures.Sandbox) (bool, error) { return e.recordReference(ctx, sb, rec, rule, solved, at) })
+		if done || err != nil {
+			return rec, err
+		}
 	}
-	if len(rec.After.Canaries) == 0 || rec.After.Output.TimedOut || !e.canaryMayHarm(rec) {
-		return rec, nil
+	return rec, nil
+}
+
+// recordReference runs the solved task, and reports whether the canaries did it no harm.
+func (e *Env) recordReference(ctx context.Context, sb *fixtures.Sandbox, rec *record, rule *ecosystem.Rule, solved filediff.Set, at sites) (done bool, err error) {
+	p := rec.Plan
+	if rec.After, err = e.runTests(ctx, sb, p, solved, at); err != nil || len(rec.After.Canaries) == 0 || rec.After.Output.TimedOut {
+		return true, err
 	}
-	// A format check, or a mark that applies to a whole module, may refuse the canary.
-	rec.After, err = solve(h, nil)
-	return rec, err
+	harmed := e.canaryMayHarm(rec)
+	if together := len(rec.After.Failing) > 0; harmed || together {
+		return !harmed && rec.After.Output.Code == 0, nil
+	}
+	after := e.parse(p, rec.After)
+	guarded := ecosystem.Sites(after.canaries)
+	failing, err := rule.Holding(p.holders(e.rules(rec, after.results).FailToPass))
+	if failing = slices.DeleteFunc(failing, func(site string) bool { return !slices.Contains(guarded, site) }); len(failing) == 0 {
+		failing = guarded
+	}
+	if err == nil && len(failing) > 0 {
+		rec.Apart, err = e.runApart(ctx, sb, p, solved, failing)
+	}
+	return true, err
 }
 
 // canaryMayHarm reports whether the run with canaries fell short.
@@ -264,8 +301,8 @@ func (e *Env) rules(rec *record, after *testlog.Results) testlog.Rules {
 	for _, pattern := range e.wildcards(p.Format) {
 		for _, name := range after.Passing(pattern) {
 			switch {
-			case listed[name] || probe.Status[name] != task.Passed:
-			case t.DeriveTests && before.Status[name] != task.Passed:
+			case listed[name] || probe.Of(name) != task.Passed:
+			case t.DeriveTests && before.Of(name) != task.Passed:
 				rules.FailToPass = append(rules.FailToPass, name)
 			default:
 				rules.PassToPass = append(rules.PassToPass, name)
@@ -286,22 +323,53 @@ func (e *Env) interpret(rec *record) (*reference, error) {
 	rules := e.rules(rec, after.results)
 	if v := judge(rules, after, nil); !v.Resolved {
 		rec.After.Output.explain(v)
-		return nil, invalid("it fails with its reference fix: %s\n%s", v.Reason, tail(p.runner().Readable(rec.After.Output.Log)))
+		return nil, invalid("it fails with its reference fix: %s\n%s", v.Reason, p.firstError(rec.After))
 	}
 	if e.Task.DeriveTests && len(rules.FailToPass) == 0 {
-		return nil, invalid("it passes with no change: no test fails before the reference fix and passes after it")
+		return nil, p.nothingTurns(rec.After, after)
 	}
 	if judge(rules, e.parse(p, rec.Before), nil).Resolved {
 		return nil, invalid("it passes with no change%s", p.givenAway())
 	}
-	return &reference{p, rules, p.holders(slices.Concat(rules.FailToPass, rules.PassToPass)), after.canaries}, nil
+	c := canaries{passing: after.canaries, failing: after.failed, apart: rec.Apart != nil}
+	if c.apart {
+		c.failing = e.parse(p, rec.Apart).failed
+	}
+	return &reference{p, rules, c}, nil
 }
 
-// givenAway names the part of the fix that every run gets.
+// nothingTurns says why no test was found that only the reference fix passes.
+func (p *plan) nothingTurns(r *run, after reading) error {
+	broken := slices.Clone(after.results.Unbuilt)
+	for name, status := range after.results.Status {
+		if status == task.Failed || status == task.Errored {
+			broken = append(broken, name)
+		}
+	}
+	if len(broken) == 0 && after.exit == 0 {
+		return invalid("it passes with no change: no test fails before the reference fix and passes after it%s", p.givenAway())
+	}
+	slices.Sort(broken)
+	return invalid("no test passes only with its reference fix, and even with that these fail or do not build: %s\n%s",
+		plain.Cut(strings.Join(broken, ", "), 300, 0), p.firstError(r))
+}
+
+// buildError matches a line in which a compiler, or an import, complains.
+var buildError = regexp.MustCompile(`(?m)^(\S+\.\w+:\d+:(\d+:| error:) |\[ERROR\] \S+:\[\d|error(\[\w+\])?: |e: file:|E +\w*(Import|Syntax|ModuleNotFound|Indentation)Error)`)
+
+// firstError returns the part of a log that is likeliest to say what went wrong.
+func (p *plan) firstError(r *run) string {
+	log := p.runner().Readable(r.Output.Log)
+	if at := buildError.FindIndex(log); at != nil && len(log)-at[0] > 1000 {
+		return plain.Cut(string(redact.Bytes(log[at[0]:])), 800, 700)
+	}
+	return tail(log)
+}
+
+// givenAway names the files of the fix of which every run gets some part.
 func (p *plan) givenAway() string {
-	given := slices.DeleteFunc(p.Fix.Paths(), func(name string) bool { _, pinned := p.Pinned[name]; return !pinned })
-	if len(given) == 0 {
+	if len(p.Given) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" (the fix changes %q, which are tests or runner hooks and so take the reference's version in every run)", given)
+	return fmt.Sprintf(" (the fix changes %q, which hold tests or are among Grader.Hooks, and so are the reference's in every run)", p.Given)
 }

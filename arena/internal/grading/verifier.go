@@ -8,7 +8,6 @@ import (
 	"path"
 	"time"
 
-	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/fixtures"
@@ -29,9 +28,12 @@ func runScript(name string) string {
 	return fmt.Sprintf("if [ -x %[1]s ] || chmod +x %[1]s 2>/dev/null; then %[1]s; else bash %[1]s; fi", plain.ShellWord(name))
 }
 
-// verify runs the task's verifier in sb. It returns the files that were already
-// where only the verifier should write, and that it discarded.
-func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, p *plan) (r *run, discarded []string, err error) {
+// verify makes changes in sb and runs the task's verifier. It returns the files
+// that were already where only the verifier should write, and that it discarded.
+func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, changes filediff.Set) (r *run, discarded []string, err error) {
+	if err := write(ctx, sb, changes); err != nil {
+		return nil, nil, err
+	}
 	g := e.Task.Grader
 	var archive filediff.Archive
 	defer archive.Close()
@@ -53,9 +55,6 @@ func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, p *plan) (r *run
 		if err := replaceFolder(ctx, sb, g.Tests, testsDir); err != nil {
 			return nil, nil, err
 		}
-	}
-	if err := write(ctx, sb, p.Pinned); err != nil {
-		return nil, nil, err
 	}
 	r = &run{Files: map[string][]byte{}}
 	if r.Output, err = shell(ctx, sb, e.Task, cmp.Or(g.Command, runScript(testsDir+"/test.sh")), g.Vars, e.timeout()); err != nil {
@@ -119,12 +118,11 @@ func (e *Env) recordVerifier(ctx context.Context, sb *fixtures.Sandbox, p *plan)
 	if err := makeLogFolders(ctx, sb); err != nil {
 		return nil, err
 	}
-	base, err := read(ctx, sb, p.Full.Paths())
+	unfixed, solved, err := p.ends(ctx, p.open(ctx, nil, func() (*fixtures.Sandbox, error) { return sb, nil }))
 	if err != nil {
 		return nil, err
 	}
-	p.pin(base, ecosystem.Holders{})
-	if rec.Before, _, err = e.verify(ctx, sb, p); err != nil || !hasFix(e.Task) {
+	if rec.Before, _, err = e.verify(ctx, sb, unfixed); err != nil || !hasFix(e.Task) {
 		return rec, err
 	}
 	rec.After, err = fresh(ctx, e, func(sb *fixtures.Sandbox) (*run, error) {
@@ -135,7 +133,7 @@ func (e *Env) recordVerifier(ctx context.Context, sb *fixtures.Sandbox, p *plan)
 		if err != nil {
 			return nil, err
 		}
-		r, _, err := e.verify(ctx, sb, p)
+		r, _, err := e.verify(ctx, sb, solved.Without(p.Fix))
 		if err == nil {
 			r.Output.Log = append(log, r.Output.Log...)
 		}
