@@ -23,7 +23,7 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 		b = r.newBout(ctx, trial)
 	}
 	b.detail = result.Detail
-	if r.roster.Kit(trial.Variant) == nil { // no program ran, so there are only changes
+	if !b.entry.program { // there are only changes
 		return b.grade(ctx, result)
 	}
 	workdir, err := trial.Read(workdirFile)

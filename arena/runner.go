@@ -40,6 +40,7 @@ type runner struct {
 // An entry is a column of the table.
 type entry struct {
 	work       func(context.Context, *bout) error
+	program    bool              // it is no standIn
 	patches    map[string]string // a standIn's
 	warning    string            // about those
 	ideServers []string          // taken out of the arm, since only a lease knows their command
@@ -120,7 +121,7 @@ func repair(t *task.Task) {
 func isIDEServer(s agent.MCPServer) bool { return slices.Equal(s.Command, []string{idePlaceholder}) }
 
 func (r *runner) addProgram(v report.Variant, a agent.Agent, arm agent.Arm) {
-	e := entry{work: runProgram}
+	e := entry{work: runProgram, program: true}
 	for _, server := range arm.MCP {
 		if isIDEServer(server) {
 			e.ideServers = append(e.ideServers, server.Name)
@@ -135,7 +136,8 @@ func (r *runner) plan() evalkit.Plan {
 	p := evalkit.Plan{
 		ID: r.ID, Variants: r.variants, Options: r.Options, Measure: true,
 		Provenance: evalkit.Provenance{ExecutionMode: "agent_graded_by_hidden_tests"},
-		Before:     r.before, FindSandbox: fixtures.Backend, Inputs: r.inputs, Run: r.attempt, Judge: r.judge, After: r.after,
+		Before:     r.before, FindSandbox: fixtures.Backend, Inputs: r.attemptInputs, JudgeInputs: r.judgeInputs, External: r.roster.External,
+		Run: r.attempt, Judge: r.judge, After: r.after,
 	}
 	p.Timeout = 0 // it is the agent's, and grading must follow it
 	expected := json.RawMessage(`{"resolved":true}`)
@@ -147,7 +149,7 @@ func (r *runner) plan() evalkit.Plan {
 	for _, t := range r.Tasks {
 		title, _, _ := strings.Cut(strings.TrimSpace(t.Problem), "\n")
 		p.Cases = append(p.Cases, evalkit.Row{
-			ID: t.ID, Input: fingerprint(t), Expected: expected,
+			ID: t.ID, Input: fingerprint(t), Seen: cache.Key(t.Problem, t.BaseCommit, fmt.Sprintf("%q", t.Files)), Expected: expected,
 			Task: fmt.Sprintf("%.200s", strings.TrimSpace(title)), Source: t.Source,
 		})
 	}
@@ -208,8 +210,8 @@ func (r *runner) prepare(ctx context.Context, index int) (_ *grading.Env, err er
 	return p.env, err
 }
 
-// inputs names all that a result depends on, so that a resume can tell what changed.
-func (r *runner) inputs(ctx context.Context, trial *evalkit.Trial) (map[string]string, error) {
+// judgeInputs prepares the task, and names what only the verdict depends on.
+func (r *runner) judgeInputs(ctx context.Context, trial *evalkit.Trial) (map[string]string, error) {
 	env, err := r.prepare(ctx, trial.Case)
 	if err != nil {
 		if env != nil {
@@ -217,13 +219,12 @@ func (r *runner) inputs(ctx context.Context, trial *evalkit.Trial) (map[string]s
 		}
 		return nil, err
 	}
-	inputs, err := r.attemptInputs(trial, env)
-	maps.Copy(inputs, r.judgeInputs(env))
-	return inputs, err
+	return map[string]string{"task": env.Hash, "grading": fmt.Sprint(r.CheckOnly, r.Reflect)}, nil
 }
 
 // attemptInputs names what the agent saw.
-func (r *runner) attemptInputs(trial *evalkit.Trial, env *grading.Env) (map[string]string, error) {
+func (r *runner) attemptInputs(_ context.Context, trial *evalkit.Trial) (map[string]string, error) {
+	env := r.tasks[trial.Case].env
 	e, spec := r.entries[trial.Variant], env.Spec
 	var tools []string
 	for _, tool := range r.tools {
@@ -250,11 +251,6 @@ func (r *runner) attemptInputs(trial *evalkit.Trial, env *grading.Env) (map[stri
 		inputs["agent"] = cache.Key(e.patches[trial.ID], env.Hash) // that covers Oracle's fix
 	}
 	return inputs, err
-}
-
-// judgeInputs names what only the verdict depends on.
-func (r *runner) judgeInputs(env *grading.Env) map[string]string {
-	return map[string]string{"task": env.Hash, "grading": fmt.Sprint(r.CheckOnly, r.Reflect)}
 }
 
 func setting(env *grading.Env, trial *evalkit.Trial, workdir string) Setting {
