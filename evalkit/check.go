@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"math/big"
 	"regexp"
 	"strings"
@@ -54,6 +55,9 @@ func Contains(texts ...string) Check[string] {
 			wanted = []string{want}
 		}
 		for _, text := range wanted {
+			if text == "" {
+				return cannotFail("Contains with an empty text")
+			}
 			if !strings.Contains(got, text) {
 				return fmt.Errorf("the output lacks %q: %s", text, quote(got))
 			}
@@ -62,9 +66,16 @@ func Contains(texts ...string) Check[string] {
 	}
 }
 
+func cannotFail(check string) error {
+	return Mark(report.Invalid, fmt.Errorf("%s cannot fail; say what it should look for", check))
+}
+
 // Excludes checks that the output holds none of the texts.
 func Excludes(texts ...string) Check[string] {
 	return func(_ context.Context, got, _ string) error {
+		if len(texts) == 0 {
+			return cannotFail("Excludes with no text")
+		}
 		for _, text := range texts {
 			if strings.Contains(got, text) {
 				return fmt.Errorf("the output holds %q: %s", text, quote(got))
@@ -77,6 +88,9 @@ func Excludes(texts ...string) Check[string] {
 // Matches checks that the regular expression matches somewhere in the output.
 func Matches(pattern *regexp.Regexp) Check[string] {
 	return func(_ context.Context, got, _ string) error {
+		if pattern.String() == "" {
+			return cannotFail("Matches with an empty pattern")
+		}
 		if !pattern.MatchString(got) {
 			return fmt.Errorf("the output does not match %s: %s", pattern, quote(got))
 		}
@@ -123,6 +137,9 @@ func quote(text string) string { return fmt.Sprintf("%.500q", redact.String(text
 // Scored records score's result under name, and checks that it is at least minimum.
 func Scored[Out any](name string, minimum float64, score func(got, want Out) float64) Check[Out] {
 	return func(ctx context.Context, got, want Out) error {
+		if math.IsNaN(minimum) {
+			return cannotFail("Scored with a minimum of NaN")
+		}
 		value := score(got, want)
 		if trial := TrialFrom(ctx); trial != nil {
 			trial.Score(name, value)

@@ -57,6 +57,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 		return e.report
 	}
 	e.runTrials(t, e.slots, e.report.Cases)
+	e.recheck(t)
 	return e.report
 }
 
@@ -145,8 +146,7 @@ func (e *execution) describe() error {
 	if err := e.loadBaseline(); err != nil {
 		return fmt.Errorf("EVALKIT_BASELINE: %w", err)
 	}
-	e.gates = slices.DeleteFunc(slices.Clone(p.Gates), func(g Gate) bool { return g.againstRun != nil && e.baseline == nil })
-	return nil
+	return e.prepareGates()
 }
 
 // open creates the suite's folder and journal, and reads the resumed runs'.
@@ -241,6 +241,9 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s, &line, &row) })
 			if line.Trial != nil {
 				e.record(&line)
+				if isNumbered(row.ID) {
+					row.Content = cmp.Or(line.Seen, seenHash(&e.plan.Cases[s.Case]))
+				}
 				e.update(func(*report.Report) { rows[s.index] = row })
 				e.stopper.ended(s.Cell, row.Outcome)
 			}

@@ -3,12 +3,12 @@ package evalkit
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/evalkit/stats"
-	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Gate is a condition on a whole report, which the test fails without.
@@ -17,17 +17,26 @@ import (
 type Gate struct {
 	Name  string
 	Check func(*report.Report) error
+	// Suspects, if set, is asked after the table has run, and again after each
+	// round, for the extra trials that Check needs. Its report has no summaries
+	// yet. The trials keep to the budget and go into Report.Rechecks, so Check
+	// must cope with fewer than were asked for.
+	Suspects func(*report.Report) []Suspect
 
-	variants   []string                                  // the names that it uses
-	mistake    string                                    // what is wrong with its arguments
-	treatment  bool                                      // its variant must have a baseline
-	assertion  bool                                      // it compares nothing
-	needsTable bool                                      // a shard says too little
-	againstRun func(earlier, later *report.Report) error // in place of Check
+	variants   []string // the names that it uses
+	mistake    string   // what is wrong with its arguments
+	treatment  bool     // its variant must have a baseline
+	assertion  bool     // it compares nothing
+	needsTable bool     // a shard says too little
+	// againstRun stands for Check and Suspects until the baseline run is known.
+	againstRun func(earlier, later *report.Report, shards int) ([]Suspect, error)
+	// size says if so many cases are too few, and whether no result could then pass.
+	size func(cases int, earlier *report.Report) (hopeless bool, tooFew error)
+	idle bool // the baseline run has no such suite
 }
 
 // ErrNotJudged is what a gate wraps when the report lacks the trials that it
-// needs. That fails a complete run, and is only noted in a partial one.
+// needs. That fails a complete run, and in a partial one it excuses no failure.
 var ErrNotJudged = errors.New("not judged")
 
 // MinRate wants each named variant, or with no name each variant, to pass at
@@ -64,6 +73,7 @@ func AllPass(variants ...string) Gate {
 func Better(treatment, metric string) Gate {
 	return Gate{
 		Name: fmt.Sprintf("%s is better in %s", treatment, metric), variants: []string{treatment}, treatment: true,
+		size: casesFor("", 0),
 		Check: eachComparison(treatment, metric, func(_ *report.Report, _ report.Comparison, m report.Metric) error {
 			if m.Verdict == stats.Better {
 				return nil
@@ -79,7 +89,7 @@ func Better(treatment, metric string) Gate {
 func NotWorse(treatment, metric string, margin float64) Gate {
 	return Gate{
 		Name: fmt.Sprintf("%s is not worse in %s by %g", treatment, metric, margin), variants: []string{treatment}, treatment: true,
-		mistake: unless(margin >= 0, badMargin),
+		mistake: unless(margin >= 0, badMargin), size: casesFor(metric, margin),
 		Check: eachComparison(treatment, metric, func(r *report.Report, c report.Comparison, m report.Metric) error {
 			before, after := r.Paired(metric, c.Baseline, c.Treatment)
 			return withinMargin(m, before, after, margin)
@@ -87,34 +97,81 @@ func NotWorse(treatment, metric string, margin float64) Gate {
 	}
 }
 
-// NotWorseThanRun is NotWorse against the run in EVALKIT_BASELINE. While that is
-// unset, the suite is judged as if this gate were not there.
-func NotWorseThanRun(metric string, margin float64) Gate {
+// NotWorseThanRun is NotWorse against the run in EVALKIT_BASELINE, for each named
+// variant or with no name for each. While that is unset, the suite is judged as
+// if this gate were not there.
+func NotWorseThanRun(metric string, margin float64, variants ...string) Gate {
 	return Gate{
-		Name:    fmt.Sprintf("not worse than the baseline run in %s by %g", metric, margin),
-		mistake: unless(margin >= 0, badMargin),
-		againstRun: func(earlier, later *report.Report) error {
-			m, ok := later.Baseline.Metric(metric)
-			if !ok || later.Status != report.Complete {
-				return fmt.Errorf("%w: it needs a complete run that measures %s as the baseline run does", ErrNotJudged, metric)
+		Name: gateName(fmt.Sprintf("not worse than the baseline run in %s by %g", metric, margin), variants), variants: variants,
+		mistake: unless(margin >= 0, badMargin), needsTable: true,
+		size: func(cases int, earlier *report.Report) (bool, error) {
+			hopeless, tooFew := casesFor(metric, margin)(cases, nil)
+			if tooFew == nil || hopeless {
+				return hopeless, tooFew
 			}
-			before, after := report.PairedRuns(metric, earlier, later)
-			return withinMargin(m, before, after, margin)
+			// A gain over the baseline run may make up for the lack, if there is room for one.
+			return !slices.ContainsFunc(earlier.Variants, func(s report.Summary) bool {
+				before, _ := report.PairedRuns(metric, s.Variant, earlier, earlier)
+				shown, _ := stats.NotWorse(before, slices.Repeat([][]float64{{1}}, len(before)), margin)
+				return shown && isChosen(s.Variant, variants)
+			}), tooFew
+		},
+		againstRun: func(earlier, later *report.Report, _ int) ([]Suspect, error) {
+			if later.Status != report.Complete || later.Baseline == nil {
+				return nil, fmt.Errorf("%w: a comparison needs the whole table", ErrNotJudged)
+			}
+			var problems []error
+			for _, s := range later.Variants {
+				if !isChosen(s.Variant, variants) {
+					continue
+				}
+				// A new variant that fails nothing has lost nothing.
+				if err := notWorseThanRun(earlier, later, s.Variant, metric, margin); !errors.Is(err, errNothingCompared) || s.Counts.Fail > 0 {
+					problems = append(problems, about(s.Variant, err))
+				}
+			}
+			if len(problems) == 0 {
+				return nil, errNothingCompared
+			}
+			return nil, errors.Join(problems...)
 		},
 	}
 }
 
-// NothingBroke wants no case to fail that passed in the run in EVALKIT_BASELINE.
-// While that is unset, the suite is judged as if this gate were not there.
-func NothingBroke() Gate {
-	return Gate{
-		Name: "nothing broke since the baseline run",
-		againstRun: func(_, later *report.Report) error {
-			if broke := later.Baseline.Broke; len(broke) > 0 {
-				return fmt.Errorf("%d broke: %s", len(broke), excerpt(strings.Join(broke, ", "), 500))
-			}
-			return nil
-		},
+func notWorseThanRun(earlier, later *report.Report, v report.Variant, metric string, margin float64) error {
+	i := slices.IndexFunc(later.Baseline.Variants, func(c report.Comparison) bool { return c.Treatment == v })
+	if i < 0 {
+		return errNothingCompared
+	}
+	m, ok := later.Baseline.Variants[i].Metric(metric)
+	if !ok || m.Cases == 0 {
+		return fmt.Errorf("%w: no case has a value of %s in both runs", ErrNotJudged, metric)
+	}
+	before, after := report.PairedRuns(metric, v, earlier, later)
+	for row := range after {
+		if metric == "pass" && len(before[row]) == 0 && slices.Contains(after[row], 0) {
+			before[row] = []float64{1} // or to rename a case would hide its loss
+		}
+	}
+	return withinMargin(m, before, after, margin)
+}
+
+// casesFor knows how many cases a comparison needs, and a margin of the pass rate.
+func casesFor(metric string, margin float64) func(int, *report.Report) (bool, error) {
+	needed := float64(stats.MinCases)
+	if metric == "pass" && margin < 1 {
+		needed = max(needed, math.Ceil(math.Log(0.05)/math.Log1p(-max(margin, 1e-9))))
+	}
+	return func(cases int, _ *report.Report) (bool, error) {
+		switch {
+		case float64(cases) >= needed:
+			return false, nil
+		case needed == stats.MinCases:
+			return true, fmt.Errorf("it needs at least %d cases, however often they are repeated, and the table has %d; add cases", stats.MinCases, cases)
+		case margin == 0:
+			return cases < stats.MinCases, errors.New("with no margin it passes only on a gain; give it one")
+		}
+		return cases < stats.MinCases, fmt.Errorf("to pass on equal results it needs %.0f cases, however often they are repeated, and the table has %d; add cases, widen the margin, or use NothingBroke", needed, cases)
 	}
 }
 
@@ -157,13 +214,18 @@ func isNamed(v report.Variant, name string) bool {
 	return name == v.Arm || name == v.Agent || name == v.String()
 }
 
+// isChosen reports whether any of the names is v's. No names choose all.
+func isChosen(v report.Variant, names []string) bool {
+	return len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return isNamed(v, name) })
+}
+
 func eachSummary(names []string, check func(report.Summary) error) func(*report.Report) error {
 	return func(r *report.Report) error {
 		var problems []error
 		undecided := fmt.Errorf("%w: no trial of that variant ran", ErrNotJudged)
 		var unmeasured error
 		for _, s := range r.Variants {
-			if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return isNamed(s.Variant, name) }) {
+			if !isChosen(s.Variant, names) {
 				continue
 			}
 			undecided = nil
@@ -208,35 +270,8 @@ func eachComparison(treatment, metric string, check func(*report.Report, report.
 }
 
 func about(v report.Variant, err error) error {
-	if v.String() == "" {
+	if err == nil || v.String() == "" {
 		return err
 	}
 	return fmt.Errorf("%s: %w", v, err)
-}
-
-func (e *execution) applyGates() {
-	r := e.report
-	for _, gate := range e.gates {
-		var err error
-		switch {
-		case len(r.Cases) == 0:
-			err = fmt.Errorf("%w: no trial ran", ErrNotJudged)
-		case gate.needsTable && e.settings.Shards > 1:
-			err = fmt.Errorf("%w: it waits for the shards to be merged", ErrNotJudged)
-		case gate.againstRun == nil:
-			err = contain("the gate", func() error { return gate.Check(r) })
-		case r.Baseline == nil:
-			err = fmt.Errorf("%w: the runs cannot be compared", ErrNotJudged)
-		default:
-			err = gate.againstRun(e.baseline, r)
-		}
-		verdict := report.Gate{Name: gate.Name, Verdict: "passed"}
-		if err != nil {
-			verdict.Verdict, verdict.Reason = "failed", redact.String(err.Error())
-		}
-		if errors.Is(err, ErrNotJudged) && r.Status != report.Complete {
-			verdict.Verdict = report.NotJudged
-		}
-		r.Gates = append(r.Gates, verdict)
-	}
 }

@@ -59,7 +59,7 @@ func TestGates(t *testing.T) {
 		`gate "every trial passes" failed: old: 10 of 20 failed`,
 		`gate "same is better in pass" failed: same: the verdict is inconclusive`,
 		`gate "new is better in tokens" failed: new: the verdict is worse, with a difference of +100 over 20 cases`,
-		"a loss of 0.05 is not ruled out", "cost was not measured in both arms", `gate "own" failed: because`, "panic in the gate: oops",
+		"a loss of 0.05 is not ruled out", "to pass on equal results it needs 59 cases", "cost was not measured in both arms", `gate "own" failed: because`, "panic in the gate: oops",
 		"--- PASS: TestGates/c00/old")
 	assert.Equal(t, verdicts(r.Report(t, "s")), strings.Repeat("passed failed ", 6)+"failed failed failed")
 

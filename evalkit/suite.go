@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -36,6 +35,9 @@ type Case[In, Out any] struct {
 	// Task, Source and Boundary describe the case in the report: what it asks,
 	// where it came from, and which behaviour it probes.
 	Task, Source, Boundary string
+	// WantMissing is set by [LoadCases] if the table gives no want. The case then
+	// needs checks that do not read one.
+	WantMissing bool
 }
 
 // A Variant is one of several subjects. Its name is the report's arm.
@@ -70,9 +72,9 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 		plan.Cases[i], plan.onlyCompares = row, plan.onlyCompares && len(c.Checks) == 0
 	}
 	plan.plainOutput = plainType(reflect.TypeFor[Out](), 0)
-	equal := []Check[Out]{Equal[Out]()}
+	checks, deal := checksOf(t, &s), newDealer(s.Cases, plan.Cases)
 	plan.Run = func(ctx context.Context, trial *Trial) (report.Result, error) {
-		got, err := subjects[trial.Variant.Arm](ctx, s.Cases[trial.Case].Input)
+		got, err := deal.call(ctx, subjects[trial.Variant.Arm], trial.Case)
 		if err != nil {
 			return report.Result{}, err
 		}
@@ -92,12 +94,7 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 				return fmt.Errorf("the saved output does not fit its type: %w", err)
 			}
 		}
-		c := &s.Cases[trial.Case]
-		checks := slices.Concat(s.Checks, c.Checks)
-		if len(checks) == 0 {
-			checks = equal
-		}
-		return applyChecks(ctx, checks, *got, c.Want)
+		return applyChecks(ctx, checks(trial.Case), *got, deal.want(trial.Case))
 	}
 	return Execute(t, plan)
 }

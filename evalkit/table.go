@@ -5,8 +5,9 @@ import "github.com/agenteval/agenteval/evalkit/internal/table"
 // LoadCases reads a table of cases from a JSON, JSON Lines, YAML or CSV file.
 //
 // The columns, or a case's keys, are id, input, want (or expected), task, source
-// and boundary, in any order and any case. Only the input is required; cases
-// with no id are numbered. A struct is given as an object, as JSON in a cell, or
+// and boundary, in any order and any case. Cases with no id are numbered, and
+// [Run] refuses to compare with a want that is missing. Some case must give each
+// field of the input that is neither a pointer nor tagged omitempty. A struct is given as an object, as JSON in a cell, or
 // as one column for each field: input.city, or just city if only one of In and
 // Out has that field. Columns called notes, comment or description, or that start
 // with _, are ignored, as are the extra columns of a CSV file that lacks none.
@@ -24,7 +25,7 @@ func LoadCases[In, Out any](path string) ([]Case[In, Out], error) {
 	}
 	cases := make([]Case[In, Out], len(rows))
 	for i, r := range rows {
-		cases[i] = Case[In, Out]{ID: r.ID, Input: r.Input, Want: r.Want, Task: r.Task, Source: r.Source, Boundary: r.Boundary}
+		cases[i] = Case[In, Out]{ID: r.ID, Input: r.Input, Want: r.Want, Task: r.Task, Source: r.Source, Boundary: r.Boundary, WantMissing: r.WantMissing}
 	}
 	return cases, nil
 }

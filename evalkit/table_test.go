@@ -138,6 +138,7 @@ func TestLoadCasesNamesTheCause(t *testing.T) {
 		{"c.jsonl", `{"input": ["x"]}`, "line 1: input: want string, not a list"},
 		{"c.yaml", "- input: x\n- input: y\n  wants: 1\n", `line 2: "wants" is none of`},
 		{"c.yaml", "- input: x\n  input: y\n", "already defined"},
+		{"c.yaml", "- {input: .NaN, want: 1}\n", "line 1: input: is .NaN, which marks a missing value"},
 		{"c.yaml", "- &a {input: *a}\n", "contains itself"},
 	} {
 		got, err := loadTable[string, float64](t, tc.name, tc.content)
@@ -147,6 +148,56 @@ func TestLoadCasesNamesTheCause(t *testing.T) {
 	}
 	_, err := loadTable[tableOrder, tableOrder](t, "c.csv", "id,text\na,x\n")
 	assert.ErrorContains(t, err, "call it input.text or want.text")
+	_, err = loadTable[string, string](t, "c.yaml", "- {input: Chad, want: .nan}")
+	assert.ErrorContains(t, err, "want: is .nan")
 	_, err = loadTable[tableOrder, int](t, "c.json", `[{"input": {"txt": "x"}}]`)
 	assert.ErrorContains(t, err, "input: txt: no such field; want one of Text, Amount, zip")
+}
+
+func TestEveryInputFieldIsFilledOrRefused(t *testing.T) {
+	type Shared struct{ Tenant string }
+	type input struct {
+		Shared
+		Source, Task string
+		Place        struct{ City, Country string }
+		Limit        *int
+		Hint         string `json:",omitempty"`
+		Call         func()
+	}
+	for name, content := range map[string]string{
+		"c.csv":  "id,Source,Task,tenant,place.city,place.country,want\na,x := 1,rename,acme,Lima,Peru,y := 1\n",
+		"c.yaml": "- {source: a ticket, input: {source: x := 1, task: rename, shared: {tenant: acme}, place: {city: Lima, country: Peru}}, want: y}",
+	} {
+		got, err := loadTable[input, string](t, name, content)
+		assert.NilError(t, err)
+		assert.Equal(t, got[0].Input.Source+"|"+got[0].Input.Task+"|"+got[0].Input.Tenant, "x := 1|rename|acme")
+	}
+	for name, content := range map[string]string{
+		"c.csv":   "id,source,tenant,place.city,want\na,x,acme,Lima,y\n",
+		"c.jsonl": `{"task": "a label", "input": {"source": "x", "tenant": "acme", "place": {"city": "Lima"}}, "want": "y"}`,
+	} {
+		_, err := loadTable[input, string](t, name, content)
+		assert.ErrorContains(t, err, "no case gives the input's Country, Task")
+	}
+	only, err := loadTable[struct{ Task string }, struct{ Source string }](t, "c.csv", "task,source\nfind it,the manual\n")
+	assert.NilError(t, err)
+	assert.Equal(t, only[0].Input.Task+"|"+only[0].Want.Source, "find it|the manual")
+}
+
+func TestLoadCasesTellsAMissingWantFromAnEmptyOne(t *testing.T) {
+	for _, tc := range []struct {
+		name, content string
+		missing       []bool
+	}{
+		{"c.csv", "input\na\n", []bool{true}},
+		{"c.csv", "input,want\na,\nb,\n", []bool{true, true}},
+		{"c.csv", "input,want\na,\nb,x\n", []bool{false, false}},
+		{"c.yaml", "- {input: a}\n- {input: b, want: }\n- {input: c, want: ''}\n", []bool{true, true, false}},
+	} {
+		got, err := loadTable[string, string](t, tc.name, tc.content)
+		assert.NilError(t, err)
+		for i, c := range got {
+			assert.Equal(t, c.WantMissing, tc.missing[i], "case %d of %q", i+1, tc.content)
+		}
+	}
 }

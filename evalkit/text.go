@@ -26,6 +26,9 @@ func excerpt(text string, limit int) string {
 func (e *execution) rerunCommand(t *testing.T, s *slot) string {
 	name := e.testName + "/" + s.name
 	pattern := subtest.Pattern(name)
+	if s.Repeat > e.repeats() { // an extra trial follows from one of the table's
+		pattern = subtest.Pattern(name[:strings.LastIndex(name, "/")])
+	}
 	// Package testing numbers it if one of the test's own subtests has that name.
 	if number := strings.TrimPrefix(t.Name(), name); number != "" {
 		pattern = strings.TrimSuffix(pattern, "$") + "(" + number + ")?$"

@@ -106,7 +106,7 @@ func TestGoTableNeedsNoFolderAndReviewerLearnsNoArm(t *testing.T) {
 	})
 	assert.Equal(t, r.Cases[0].Scores["total"], 0.0)
 	assert.Equal(t, r.Cases[1].Scores["total"], 8.0)
-	assert.Assert(t, is.Len(requests, 2))
+	assert.Assert(t, is.Len(requests, len(r.Cases)+len(r.Rechecks)))
 	assert.Check(t, is.Contains(requests[0], "<user>\nLogin is slow.\n</user>\n\nFix it."))
 	assert.Check(t, !regexp.MustCompile(`(?i)baseline|treatment|`+instructions).MatchString(strings.Join(requests, "")))
 }
@@ -171,4 +171,16 @@ func TestAChatThatRunsIntoALimitIsScored(t *testing.T) {
 		assert.Check(t, is.Equal(r.Cases[i].Detail.Limit, want))
 		assert.Check(t, is.Contains(r.Cases[i].Scores, "total"))
 	}
+}
+
+func TestOneScenarioIsRepeatedUntilItsGainIsConfirmed(t *testing.T) {
+	if !testenv.Apart(t) {
+		return
+	}
+	p := load(t, copyOf(t, bundledPlugin))
+	p.Scenarios = p.Scenarios[:1]
+	r := selftest.Run(t, chat(p, obeys(p.Prompt)))
+	assert.Equal(t, r.Gates[0].Verdict, "passed")
+	assert.Equal(t, r.Counts, report.Counts{Pass: 1, Fail: 1})
+	assert.Assert(t, is.Len(r.Rechecks, 10))
 }

@@ -45,8 +45,8 @@ type Experiment struct {
 	Reviewer model.Reviewer
 
 	// Options.Timeout limits the agent's own time; the default is 5 minutes.
-	// The default gate wants, in every scenario, the treatment's total above the
-	// baseline's.
+	// The default gate wants repeats to confirm a gain, and no scenario to be
+	// worse. It runs extra trials where there are too few to tell.
 	evalkit.Options
 }
 

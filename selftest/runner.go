@@ -53,7 +53,7 @@ func (r *runner) plan() evalkit.Plan {
 	}
 	p.Timeout = 0 // it is the subject's, and the review must follow it
 	if len(p.Gates) == 0 {
-		p.Gates = []evalkit.Gate{{Name: "the treatment's total is above the baseline's in every scenario", Check: r.everyScenarioGains}}
+		p.Gates = []evalkit.Gate{r.defaultGate()}
 	}
 	if r.Agent != nil {
 		p.FindSandbox = fixtures.Backend

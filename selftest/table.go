@@ -8,7 +8,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/plain"
 )
@@ -44,10 +43,12 @@ func (r *runner) standings(result *report.Report) []standing {
 	return all
 }
 
+func valid(t *report.Trial) bool { return t.Outcome == report.Pass || t.Outcome == report.Fail }
+
 func average(rows []report.Trial, arm string) means {
 	sums, counts := means{}, means{}
 	for _, row := range rows {
-		if row.Arm == arm && (row.Outcome == report.Pass || row.Outcome == report.Fail) {
+		if row.Arm == arm && valid(&row) {
 			for name, score := range row.Scores {
 				sums[name] += score
 				counts[name]++
@@ -61,14 +62,19 @@ func average(rows []report.Trial, arm string) means {
 }
 
 // decider is the score on which the scenario passes or fails.
-func (s standing) decider() string {
+func (s Scenario) decider() string {
 	if s.reviewed() {
 		return totalScore
 	}
 	return checkScore
 }
 
-var errUnpaired = errors.New("an arm has no valid trial")
+var (
+	errUnpaired = errors.New("an arm has no valid trial")
+	errCheck    = errors.New("the treatment failed the scenario's check")
+)
+
+func (s standing) missesCheck() bool { return s.Check != nil && s.treatment[checkScore] < 1 }
 
 // verdict is nil if the scenario passes.
 func (s standing) verdict() error {
@@ -78,8 +84,8 @@ func (s standing) verdict() error {
 		return errUnpaired
 	case s.treatment[name] <= s.baseline[name]:
 		return fmt.Errorf("%s %.3g → %.3g", name, s.baseline[name], s.treatment[name])
-	case s.Check != nil && s.treatment[checkScore] < 1:
-		return errors.New("the treatment failed the scenario's check")
+	case s.missesCheck():
+		return errCheck
 	}
 	return nil
 }
@@ -88,6 +94,8 @@ func (s standing) verdictWord() string {
 	switch err := s.verdict(); {
 	case errors.Is(err, errUnpaired):
 		return "NOT JUDGED (" + err.Error() + ")"
+	case err != nil && !s.missesCheck() && s.treatment[s.decider()] > 0 && s.treatment[s.decider()] == s.baseline[s.decider()]:
+		return "SAME"
 	case err != nil:
 		return "FAIL"
 	}
@@ -111,23 +119,6 @@ func (s standing) lines() [][4]string {
 		lines = append(lines, [4]string{name, fmt.Sprintf("%.3g", before), fmt.Sprintf("%.3g", after), fmt.Sprintf("%+.3g", after-before)})
 	}
 	return lines
-}
-
-func (r *runner) everyScenarioGains(result *report.Report) error {
-	var problems []error
-	var judged bool
-	for _, s := range r.standings(result) {
-		if err := s.verdict(); !errors.Is(err, errUnpaired) {
-			judged = true
-			if err != nil {
-				problems = append(problems, fmt.Errorf("%s: %w", s.Name, err))
-			}
-		}
-	}
-	if !judged {
-		return fmt.Errorf("%w: no scenario has a valid trial in both arms", evalkit.ErrNotJudged)
-	}
-	return errors.Join(problems...)
 }
 
 // conclusions sums up the scenarios, and what each module adds to the treatment.

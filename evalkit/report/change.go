@@ -17,7 +17,9 @@ type Change struct {
 	// Broke the reverse. With several variants an entry is "case/agent/arm".
 	Fixed []string `json:"fixed"`
 	Broke []string `json:"broke"`
-	// Metrics have the earlier run as their baseline.
+	// Variants compares each variant that both runs have with its earlier self.
+	Variants []Comparison `json:"variants,omitempty"`
+	// Metrics are those of the one variant, or of the one whose pass rate did worst.
 	Metrics []Metric `json:"metrics"`
 	// LeftOut lists the cases that have no valid trial in one of the runs.
 	LeftOut  []string `json:"leftOut,omitempty"`
@@ -41,69 +43,68 @@ func Compare(earlier, later *Report) (*Change, error) {
 	if a, b := earlier.ModelMode, later.ModelMode; a != b && a != "" && b != "" && (a == "scripted" || b == "scripted") {
 		return nil, fmt.Errorf("cannot compare a %s run with a %s one, since a script says nothing about a model: use a baseline made with EVALKIT_MODEL=%s", a, b, b)
 	}
-	runs := newRuns(earlier, later)
+	then, now := newTable(Align(earlier, later)), newTable(later)
 	c := &Change{
 		Revision: earlier.RevisionLabel, StartedAt: earlier.StartedAt,
 		Fixed: []string{}, Broke: []string{},
 		Warnings: differences(earlier, later),
 	}
-	judgeTime := runs.earlier.judgeTime && runs.later.judgeTime
-	c.Metrics, c.LeftOut = runs.later.measure(1, judgeTime, runs.paired)
-	for _, id := range runs.earlier.ids {
-		if _, ok := runs.later.rows[id]; !ok {
-			c.LeftOut = append(c.LeftOut, id)
+	compared := map[string]bool{}
+	for _, v := range now.variants {
+		if then.trials[v] == nil {
+			c.Warnings = append(c.Warnings, fmt.Sprintf("the earlier run has no variant %q, so that one is not compared", v.String()))
+			continue
+		}
+		paired := func(metric string) (b, t [][]float64) { return now.since(then, metric, v) }
+		one := Comparison{Baseline: v, Treatment: v, Treatments: 1}
+		one.Metrics, one.LeftOut = now.measure(1, then.judgeTime && now.judgeTime, paired)
+		c.Variants = append(c.Variants, one)
+		if c.Metrics == nil || one.Metrics[0].Delta.Value < c.Metrics[0].Delta.Value {
+			c.Metrics = one.Metrics
+		}
+		before, after := paired(metricPass)
+		for row, name := range now.ids {
+			if len(before[row]) == 0 || len(after[row]) == 0 {
+				continue
+			}
+			if compared[name] = true; len(now.variants) > 1 {
+				name += "/" + v.String()
+			}
+			switch failed, fails := slices.Contains(before[row], 0), slices.Contains(after[row], 0); {
+			case failed && !fails:
+				c.Fixed = append(c.Fixed, name)
+			case fails && !failed:
+				c.Broke = append(c.Broke, name)
+			}
 		}
 	}
-	runs.each(metricPass, func(row int, v Variant, before, after []float64) {
-		name := runs.later.ids[row]
-		if len(runs.later.variants) > 1 {
-			name += "/" + v.String()
-		}
-		switch failed, fails := slices.Contains(before, 0), slices.Contains(after, 0); {
-		case failed && !fails:
-			c.Fixed = append(c.Fixed, name)
-		case fails && !failed:
-			c.Broke = append(c.Broke, name)
-		}
-	})
-	for _, v := range runs.later.variants {
-		if runs.earlier.trials[v] == nil {
-			c.Warnings = append(c.Warnings, fmt.Sprintf("the earlier run has no variant %q, so that one is not compared", v.String()))
+	if c.Metrics == nil {
+		c.Metrics = []Metric{{Name: metricPass, Verdict: NotJudged}}
+	}
+	for _, id := range slices.Concat(now.ids, then.ids) {
+		if !compared[id] {
+			c.LeftOut, compared[id] = append(c.LeftOut, id), true
 		}
 	}
 	return c, nil
 }
 
-// PairedRuns returns the values of a [Metric] in two runs, for package stats.
-// There is a row for each case of the later run, which holds the mean of each
-// variant that both runs measured: variants of a case are not further cases.
-func PairedRuns(metric string, earlier, later *Report) (b, t [][]float64) {
-	return newRuns(earlier, later).paired(metric)
+// PairedRuns returns a variant's values of a [Metric] in two runs, for package
+// stats. There is a row for each case of the later run.
+func PairedRuns(metric string, v Variant, earlier, later *Report) (b, t [][]float64) {
+	return newTable(later).since(newTable(Align(earlier, later)), metric, v)
 }
 
-type runs struct{ earlier, later *table }
-
-func newRuns(earlier, later *Report) runs { return runs{newTable(earlier), newTable(later)} }
-
-func (r runs) paired(metric string) (b, t [][]float64) {
-	b, t = make([][]float64, len(r.later.ids)), make([][]float64, len(r.later.ids))
-	r.each(metric, func(row int, _ Variant, before, after []float64) {
-		b[row], t[row] = append(b[row], mean(before)), append(t[row], mean(after))
-	})
-	return b, t
-}
-
-// each visits the cells that both runs measured, by their row in the later one.
-func (r runs) each(metric string, visit func(row int, v Variant, before, after []float64)) {
-	read := r.later.reader(metric) // for both, so that time means the same in each
-	for _, v := range r.later.variants {
-		before := r.earlier.compared(metric, read, v)
-		for row, after := range r.later.compared(metric, read, v) {
-			if old, ok := r.earlier.rows[r.later.ids[row]]; ok && len(before[old]) > 0 && len(after) > 0 {
-				visit(row, v, before[old], after)
-			}
+func (tab *table) since(earlier *table, metric string, v Variant) (b, t [][]float64) {
+	read := tab.reader(metric) // for both, so that time means the same in each
+	before := earlier.compared(metric, read, v)
+	b = make([][]float64, len(tab.ids))
+	for row, id := range tab.ids {
+		if old, ok := earlier.rows[id]; ok {
+			b[row] = before[old]
 		}
 	}
+	return b, tab.compared(metric, read, v)
 }
 
 func differences(earlier, later *Report) []string {

@@ -34,7 +34,7 @@ func (r *Report) notices() []string {
 	if r.Sandbox == "process" {
 		out = append(out, "Trials ran in the process sandbox, not in containers.")
 	}
-	return slices.Concat(out, r.savings(), r.Warnings)
+	return slices.Concat(out, r.savings(), r.rechecksNotice(), r.Warnings)
 }
 
 func (r *Report) headline() string {
@@ -158,7 +158,15 @@ func (r *Report) findings() []finding {
 		out = append(out, f)
 	}
 	if c := r.Baseline; c != nil {
-		f := newFinding("this run", "the baseline run", c.Metrics, c.LeftOut)
+		for i := 0; len(c.Variants) > 1 && i < len(c.Variants); i++ {
+			v := c.Variants[i]
+			out = append(out, newFinding(v.Treatment.label()+" in this run", "the baseline run", v.Metrics, v.LeftOut))
+			out[len(out)-1].AcrossRuns = true
+		}
+		if len(c.Variants) <= 1 {
+			out = append(out, newFinding("this run", "the baseline run", c.Metrics, c.LeftOut))
+		}
+		f := &out[len(out)-1]
 		f.AcrossRuns = true
 		f.Notes = append(f.Notes, listNames("Fixed", c.Fixed), listNames("Broke", c.Broke))
 		if c.StartedAt != "" {
@@ -167,7 +175,6 @@ func (r *Report) findings() []finding {
 		for _, w := range c.Warnings {
 			f.Notes = append(f.Notes, "Warning: "+w)
 		}
-		out = append(out, f)
 	}
 	return out
 }

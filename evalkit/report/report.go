@@ -60,6 +60,10 @@ type Report struct {
 	Gates       []Gate       `json:"gates,omitempty"`
 	Warnings    []string     `json:"warnings,omitempty"`
 
+	// Rechecks are the extra trials that gates asked for. Their repeats are numbered
+	// on from the table's, and they enter no rate, total, comparison or hash.
+	Rechecks []Trial `json:"rechecks,omitempty"`
+
 	Cases []Trial `json:"cases"` // in table order
 }
 

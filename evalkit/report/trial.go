@@ -34,6 +34,9 @@ type Trial struct {
 	Result
 	Expected json.RawMessage `json:"expected"`
 
+	// Content identifies a numbered case, whose ID moves when a row is added.
+	Content string `json:"content,omitempty"`
+
 	Task     string `json:"task,omitempty"`
 	Source   string `json:"source,omitempty"`
 	Boundary string `json:"boundary,omitempty"`

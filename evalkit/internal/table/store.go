@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"encoding"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -22,8 +20,10 @@ import (
 
 // store puts v in dst. It is stricter than encoding/json about unknown fields,
 // and more lenient about how names and scalars are written.
-func store(dst reflect.Value, v *yaml.Node) error {
+func (g given) store(dst reflect.Value, v *yaml.Node) error {
 	switch k := dst.Kind(); {
+	case v.Tag == null && strings.EqualFold(v.Value, nan) && !nullable(dst.Type()):
+		return fmt.Errorf("is %s, which marks a missing value; write one, or put it in quotes if it is the text", v.Value)
 	case isBlank(v) && (k >= reflect.Bool && k <= reflect.Complex128):
 		return fmt.Errorf("is empty; write a value, or make the type *%s", dst.Type())
 	case isBlank(v):
@@ -32,7 +32,7 @@ func store(dst reflect.Value, v *yaml.Node) error {
 		if dst.IsNil() {
 			dst.Set(reflect.New(dst.Type().Elem()))
 		}
-		return store(dst.Elem(), v)
+		return g.store(dst.Elem(), v)
 	}
 	switch p := dst.Addr().Interface().(type) {
 	case *time.Time:
@@ -69,12 +69,12 @@ func store(dst reflect.Value, v *yaml.Node) error {
 			if !gjson.Valid(v.Value) {
 				return fmt.Errorf("%s is not JSON, as a cell for a %s must be", show(v), dst.Type())
 			}
-			return store(dst, fromJSON(gjson.Parse(v.Value)))
+			return g.store(dst, fromJSON(gjson.Parse(v.Value)))
 		}
 		if dst.Kind() == reflect.Struct || dst.Kind() == reflect.Map {
-			return storeObject(dst, v)
+			return g.storeObject(dst, v)
 		}
-		return storeList(dst, v)
+		return g.storeList(dst, v)
 	}
 	if !isScalar(v) {
 		return fmt.Errorf("want %s, not %s", dst.Type(), show(v))
@@ -82,7 +82,7 @@ func store(dst reflect.Value, v *yaml.Node) error {
 	return storeScalar(dst, v)
 }
 
-func storeList(dst reflect.Value, v *yaml.Node) error {
+func (g given) storeList(dst reflect.Value, v *yaml.Node) error {
 	if v.Tag != list {
 		return fmt.Errorf("want a list, not %s", show(v))
 	}
@@ -92,20 +92,21 @@ func storeList(dst reflect.Value, v *yaml.Node) error {
 		return fmt.Errorf("want %d items, not %d", dst.Len(), len(v.Content))
 	}
 	for i, item := range v.Content {
-		if err := store(dst.Index(i), item); err != nil {
+		if err := g.store(dst.Index(i), item); err != nil {
 			return fmt.Errorf("item %d: %w", i+1, err)
 		}
 	}
 	return nil
 }
 
-func storeObject(dst reflect.Value, v *yaml.Node) error {
+func (g given) storeObject(dst reflect.Value, v *yaml.Node) error {
 	if v.Tag != object {
 		return fmt.Errorf("want an object, not %s", show(v))
 	}
 	if dst.Kind() == reflect.Map && dst.IsNil() {
 		dst.Set(reflect.MakeMap(dst.Type()))
 	}
+	g.note(dst.Type(), "")
 	seen := map[string]bool{}
 	for key, member := range members(v) {
 		var err error
@@ -115,15 +116,15 @@ func storeObject(dst reflect.Value, v *yaml.Node) error {
 		case dst.Kind() == reflect.Map && isCell(member) && isBlank(member):
 		case dst.Kind() == reflect.Map:
 			k, item := reflect.New(dst.Type().Key()).Elem(), reflect.New(dst.Type().Elem()).Elem()
-			if err = store(k, newText(key)); err == nil {
+			if err = g.store(k, newText(key)); err == nil {
 				if earlier := dst.MapIndex(k); earlier.IsValid() { // from another column
 					item.Set(earlier)
 				}
-				err = store(item, member)
+				err = g.store(item, member)
 				dst.SetMapIndex(k, item)
 			}
 		default:
-			err = storeField(dst, key, member)
+			err = g.storeField(dst, key, member)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", key, err)
@@ -133,12 +134,13 @@ func storeObject(dst reflect.Value, v *yaml.Node) error {
 	return nil
 }
 
-func storeField(dst reflect.Value, name string, v *yaml.Node) error {
-	index, ok := fieldIndex(dst.Type(), name)
+func (g given) storeField(dst reflect.Value, name string, v *yaml.Node) error {
+	f, ok := findField(dst.Type(), name)
 	if !ok {
 		return fmt.Errorf("no such field; want one of %s", strings.Join(fieldNames(dst.Type()), ", "))
 	}
-	for _, i := range index {
+	g.note(dst.Type(), f.name)
+	for _, i := range f.index {
 		if dst.Kind() == reflect.Pointer { // an embedded struct
 			if dst.IsNil() && !dst.CanSet() {
 				return fmt.Errorf("cannot be set through the unexported %s", dst.Type())
@@ -149,7 +151,7 @@ func storeField(dst reflect.Value, name string, v *yaml.Node) error {
 		}
 		dst = dst.Field(i)
 	}
-	return store(dst, v)
+	return g.store(dst, v)
 }
 
 var booleans = map[string]bool{"true": true, "yes": true, "y": true, "1": true, "false": false, "no": false, "n": false, "0": false}
@@ -237,62 +239,4 @@ func storeTime(dst *time.Time, v *yaml.Node) (err error) {
 		}
 	}
 	return fmt.Errorf("want a time such as 2006-01-31 or 2006-01-31T15:04:05Z, not %s", show(v))
-}
-
-var unspaced = strings.NewReplacer(" ", "", "_", "", "-", "", "\u00a0", "")
-
-// fold makes "Order ID", "order_id" and "OrderID" the same name.
-func fold(name string) string { return strings.ToLower(unspaced.Replace(name)) }
-
-type field struct {
-	name    string   // as messages show it
-	matches []string // folded
-	index   []int
-}
-
-var fieldCache sync.Map // reflect.Type to []field
-
-// fieldsOf returns the fields of a struct, or of one that t points to.
-func fieldsOf(t reflect.Type) []field {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	if t.Kind() != reflect.Struct {
-		return nil
-	}
-	if cached, ok := fieldCache.Load(t); ok {
-		return cached.([]field)
-	}
-	var fields []field
-	for _, f := range reflect.VisibleFields(t) {
-		jsonName, _, _ := strings.Cut(f.Tag.Get("json"), ",")
-		yamlName, _, _ := strings.Cut(f.Tag.Get("yaml"), ",")
-		if f.IsExported() && jsonName != "-" {
-			name := cmp.Or(jsonName, yamlName, f.Name)
-			fields = append(fields, field{name, []string{fold(name), fold(cmp.Or(yamlName, name)), fold(f.Name)}, f.Index})
-		}
-	}
-	fieldCache.Store(t, fields)
-	return fields
-}
-
-// fieldIndex finds a field by its json tag, else its yaml tag, else its name.
-func fieldIndex(t reflect.Type, name string) ([]int, bool) {
-	fields, folded := fieldsOf(t), fold(name)
-	for rank := range 3 {
-		for _, f := range fields {
-			if f.matches[rank] == folded {
-				return f.index, true
-			}
-		}
-	}
-	return nil, false
-}
-
-func fieldNames(t reflect.Type) []string {
-	var names []string
-	for _, f := range fieldsOf(t) {
-		names = append(names, f.name)
-	}
-	return names
 }

@@ -25,6 +25,7 @@ type Case[In, Out any] struct {
 	Input                  In
 	Want                   Out
 	Task, Source, Boundary string
+	WantMissing            bool
 }
 
 // A row is a case that is not yet typed.
@@ -39,7 +40,7 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 	if err != nil {
 		return nil, err
 	}
-	cols := &columns{in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), known: map[string][]string{}}
+	cols := &columns{in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), known: map[string][]string{}, inputs: given{}}
 	rows, err := parse(data, strings.ToLower(filepath.Ext(path)), cols)
 	if err != nil {
 		return nil, bounded.Clip(fmt.Errorf("%s: %w", path, err))
@@ -50,15 +51,20 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 	cases := make([]Case[In, Out], len(rows))
 	seen := map[string]string{}
 	var errs bounded.Errors
+	var anyWant bool
 	for i, r := range rows {
 		c := &cases[i]
-		given, err := cols.fill(reflect.ValueOf(c).Elem(), r.value)
-		if c.ID = strings.TrimSpace(c.ID); !slices.Contains(given, "id") {
+		has, err := cols.fill(reflect.ValueOf(c).Elem(), r.value)
+		// An empty cell can mean the empty text or nil, but an empty column means nothing.
+		want := has["want"]
+		anyWant = anyWant || want != nil && (!isBlank(want) || want.Tag == null && nullable(cols.out))
+		c.WantMissing = want == nil || isBlank(want) && !nullable(cols.out) && (want.Tag == null || cols.out.Kind() != reflect.String)
+		if c.ID = strings.TrimSpace(c.ID); has["id"] == nil {
 			c.ID = fmt.Sprint("case-", i+1)
 		}
 		switch first, used := seen[c.ID]; {
 		case err != nil:
-		case !slices.Contains(given, "input"):
+		case has["input"] == nil:
 			err = errors.New("no input")
 		case c.ID == "":
 			err = errors.New("the id is empty")
@@ -72,6 +78,14 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 	}
 	if err := errs.Err(); err != nil {
 		return nil, err
+	}
+	delete(cols.inputs, reflect.TypeFor[Case[In, Out]]())
+	if absent := cols.inputs.absent(); len(absent) > 0 {
+		return nil, fmt.Errorf("%s: no case gives the input's %s; add a column or key such as input.%s, or make the field a pointer or tag it omitempty",
+			path, strings.Join(absent, ", "), absent[0])
+	}
+	for i := 0; !anyWant && i < len(cases); i++ {
+		cases[i].WantMissing = true
 	}
 	return cases, nil
 }
@@ -117,6 +131,7 @@ func parse(data []byte, ext string, cols *columns) ([]row, error) {
 type columns struct {
 	in, out reflect.Type
 	known   map[string][]string
+	inputs  given
 }
 
 var synonyms = map[string]string{
@@ -137,8 +152,8 @@ func (c *columns) resolve(name string) ([]string, error) {
 	}
 	path := strings.Split(strings.TrimSpace(name), ".")
 	role, reserved := synonyms[fold(path[0])]
-	_, inInput := fieldIndex(c.in, path[0])
-	_, inWant := fieldIndex(c.out, path[0])
+	_, inInput := findField(c.in, path[0])
+	_, inWant := findField(c.out, path[0])
 	switch {
 	case reserved && role == fold(path[0]), reserved && role != "" && !inInput && !inWant:
 		path[0] = role
@@ -158,13 +173,26 @@ func (c *columns) resolve(name string) ([]string, error) {
 	return path, nil
 }
 
-// fill stores a row in a Case, and returns the fields that it gave.
-func (c *columns) fill(dst reflect.Value, v *yaml.Node) (given []string, err error) {
+// fill stores a row in a Case, and returns a value that it gave for each field.
+func (c *columns) fill(dst reflect.Value, v *yaml.Node) (map[string]*yaml.Node, error) {
 	if v.Tag != object {
 		return nil, fmt.Errorf("want a case with an id, an input and a want, not %s", show(v))
 	}
 	// The keys that gave each path, and that gave something at or below it.
 	whole, part := map[string]string{}, map[string]string{}
+	has := map[string]*yaml.Node{}
+	put := func(path []string, item *yaml.Node) error {
+		if has[path[0]] == nil || isBlank(has[path[0]]) {
+			has[path[0]] = item
+		}
+		for _, name := range slices.Backward(path) {
+			item = &yaml.Node{Tag: object, Content: []*yaml.Node{newText(name), item}}
+		}
+		if path[0] == "input" {
+			return c.inputs.store(dst, item)
+		}
+		return given(nil).store(dst, item)
+	}
 	for key, item := range members(v) {
 		path, err := c.resolve(key)
 		if err != nil {
@@ -185,15 +213,36 @@ func (c *columns) fill(dst reflect.Value, v *yaml.Node) (given []string, err err
 			}
 			part[at] = key
 		}
-		given = append(given, path[0])
-		for _, name := range slices.Backward(path) {
-			item = &yaml.Node{Tag: object, Content: []*yaml.Node{newText(name), item}}
-		}
-		if err := store(dst, item); err != nil {
+		if err := put(path, item); err != nil {
 			return nil, err
 		}
 	}
-	return given, nil
+	for _, name := range descriptions {
+		if role := c.owner(name); role != "" && has[name] != nil && whole[role+"."]+part[role+"."+name+"."] == "" {
+			if err := put([]string{role, name}, has[name]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return has, nil
+}
+
+// descriptions are the columns that describe a case in the report.
+var descriptions = []string{"task", "source", "boundary"}
+
+// owner says whether the input, or else the want, has a field that is named
+// like a description. That column then fills it too.
+func (c *columns) owner(name string) string {
+	if !slices.Contains(descriptions, name) {
+		return ""
+	}
+	if _, ok := findField(c.in, name); ok {
+		return "input"
+	}
+	if _, ok := findField(c.out, name); ok {
+		return "want"
+	}
+	return ""
 }
 
 // expand returns the rows in a document: a list, an object with a list of
@@ -214,10 +263,10 @@ func (c *columns) expand(doc row) (rows []row) {
 				add(item, fmt.Sprint("case ", i+1))
 			}
 		}
+	case cases != nil && find(v, func(key string) bool { return c.isInput(key) && c.owner(fold(key)) == "" }) == nil:
+		return c.expand(row{doc.where, cases})
 	case len(v.Content) == 0 || find(v, c.isInput) != nil:
 		return []row{doc}
-	case cases != nil:
-		return c.expand(row{doc.where, cases})
 	}
 	for id, item := range members(v) {
 		if item.Tag != object {
@@ -253,13 +302,17 @@ func (c *columns) complete(names []string) bool {
 	filled := func(role string, t reflect.Type) bool {
 		missing := slices.Clone(fieldsOf(t))
 		for _, name := range names {
-			switch path, _ := c.resolve(name); {
+			path, _ := c.resolve(name)
+			if len(path) == 1 && c.owner(path[0]) == role {
+				path = []string{role, path[0]}
+			}
+			switch {
 			case len(path) == 0 || path[0] != role:
 			case len(path) == 1:
 				return true
 			default:
-				index, _ := fieldIndex(t, path[1])
-				missing = slices.DeleteFunc(missing, func(f field) bool { return slices.Equal(f.index, index) })
+				found, _ := findField(t, path[1])
+				missing = slices.DeleteFunc(missing, func(f field) bool { return slices.Equal(f.index, found.index) })
 			}
 		}
 		return len(fieldsOf(t)) > 0 && len(missing) == 0
@@ -269,5 +322,5 @@ func (c *columns) complete(names []string) bool {
 
 func (c *columns) isInput(name string) bool {
 	path, _ := c.resolve(name)
-	return len(path) > 0 && path[0] == "input"
+	return len(path) > 0 && (path[0] == "input" || c.owner(path[0]) == "input")
 }

@@ -25,6 +25,9 @@ const (
 	commaCell = "!cell," // its file writes one and a half as 1,5
 )
 
+// nan is how a data frame saves a missing value in YAML.
+const nan = ".nan"
+
 func isCell(v *yaml.Node) bool    { return v.Tag == cell || v.Tag == commaCell }
 func isLiteral(v *yaml.Node) bool { return v.Tag == number || v.Tag == "!!int" || v.Tag == "!!bool" }
 func isScalar(v *yaml.Node) bool  { return v.Tag != list && v.Tag != object }
@@ -154,6 +157,10 @@ func resolve(n *yaml.Node) {
 	case yaml.AliasNode: // its anchor came first
 		*n = *n.Alias
 		n.Anchor = ""
+	case yaml.ScalarNode:
+		if n.Tag == number && strings.EqualFold(n.Value, nan) {
+			n.Tag = null
+		}
 	case yaml.SequenceNode:
 		n.Tag = list
 	case yaml.MappingNode:
