@@ -21,6 +21,10 @@ func (e *execution) prepareGates() error {
 			gate.Check = func(*report.Report) error { return fmt.Errorf("%w: the baseline run has no such suite", ErrNotJudged) }
 		default:
 			gate = gate.against(e.baseline, max(e.settings.Shards, 1))
+			if e.stopper != nil {
+				e.stopper = nil
+				e.warn(fmt.Sprintf("StopEarly is off, since the gate %q must see every case", gate.Name))
+			}
 		}
 		e.gates = append(e.gates, gate)
 		if gate.size == nil {

@@ -127,7 +127,7 @@ func TestGatesThatCannotDecide(t *testing.T) {
 			cases = slices.Clip(cases[:5])
 		}
 		evalkit.Run(t, suite{
-			ID: "s", Cases: cases, Options: evalkit.Options{Gates: []evalkit.Gate{gate}},
+			ID: "s", Cases: cases, Options: evalkit.Options{Gates: []evalkit.Gate{gate}, StopEarly: param("STOP") != ""},
 			Variants: []evalkit.Variant[string, string]{{Name: "old", Subject: echo}, {Name: "new", Subject: subject}},
 		})
 		return
@@ -144,7 +144,7 @@ func TestGatesThatCannotDecide(t *testing.T) {
 		expect(t, r, 1, "cannot pass", need)
 		assert.Equal(t, calls(r), 0)
 	}
-	expect(t, testenv.Child(t, baseline, set("GATE", "wide")), 0)
+	expect(t, testenv.Child(t, baseline, set("GATE", "wide"), set("STOP", "1")), 0, "StopEarly is off")
 	expect(t, testenv.Child(t, baseline, set("GATE", "wide"), spoil), 1, "failed: new: a loss of 0.4 is not ruled out; the verdict is worse, with a difference of -1")
 	expect(t, testenv.Child(t, baseline, set("GATE", "old"), spoil), 0)
 }
