@@ -58,7 +58,8 @@ func TestRegrade(t *testing.T) {
 	first := testenv.Child(t, set("TYPO", "!"), "EVALKIT_REPEAT=2", "EVALKIT_MODEL=live")
 	assert.Equal(t, outcomes(first.Report(t, "s")), "fail fail pass pass fail fail error error pass pass")
 	same := regrade(t, first, set("TYPO", "!"))
-	expect(t, same, 0, "Verdicts that changed: none", "Not judged again, because it needs the database (2): live, live/r2", "no attempt was saved (2): error")
+	expect(t, same, 0, "EVALKIT_REPEAT=2 EVALKIT_REGRADE="+same.Run+" go test",
+		"Verdicts that changed: none", "Not judged again, because it needs the database (2): live, live/r2", "no attempt was saved (2): error")
 	assert.Equal(t, same.Report(t, "s").ResultsSHA256, first.Report(t, "s").ResultsSHA256)
 
 	mended := regrade(t, same)

@@ -1,6 +1,7 @@
 package evalkit
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -35,9 +36,16 @@ func (e *execution) rerunCommand(t *testing.T, s *slot) string {
 	}
 	var words []string
 	for _, setting := range []string{"EVALKIT_SUITE", "EVALKIT_TASK_ENV", "EVALKIT_FIXTURES", "EVALKIT_MODEL", "EVALKIT_SANDBOX", "EVALKIT_REPEAT", "EVALKIT_BUDGET_USD"} {
-		if value := os.Getenv(setting); value != "" {
+		value := os.Getenv(setting)
+		if setting == "EVALKIT_REPEAT" && e.settings.Repeat > 0 { // it may be an earlier run's
+			value = fmt.Sprint(e.settings.Repeat)
+		}
+		if value != "" {
 			words = append(words, setting+"="+plain.ShellWord(value))
 		}
+	}
+	if e.run.regrades {
+		words = append(words, "EVALKIT_REGRADE="+plain.ShellWord(e.run.dir))
 	}
 	words = append(words, "go", "test")
 	path, tags := buildInfo()

@@ -74,6 +74,19 @@ func TestMismatchRunsEveryCaseThenFails(t *testing.T) {
 	assert.Assert(t, strings.Contains(child.Output, "--- FAIL: "+t.Name()+"/wrong"), child.Output)
 }
 
+func TestARegradeComparesWithTodaysExpectation(t *testing.T) {
+	const typo = `{"name": "sums", "cases": [{"id": "a", "op": "ADD", "terms": [1, 1], "want": {"sum": 3, "negative": false}}]}`
+	first, parent := runFile(t, typo)
+	if !parent {
+		return
+	}
+	mended := filepath.Join(t.TempDir(), "sums.json")
+	assert.NilError(t, os.WriteFile(mended, []byte(strings.Replace(typo, "3", "2", 1)), 0o600))
+	child := testenv.Child(t, "EVALKIT_SUITE="+mended, "EVALKIT_REGRADE="+first.Run)
+	assert.Assert(t, first.Code == 1 && child.Code == 0 && !strings.Contains(child.Output, "subject ran"), child.Output)
+	assert.DeepEqual(t, child.Report(t, "sums").Regrade.Changed, []report.Regraded{{ID: "a", Repeat: 1, Was: report.Fail, Now: report.Pass}})
+}
+
 func TestInvalidSuiteHasNoEffect(t *testing.T) {
 	child, parent := runFile(t, `{"name": "sums", "cases": [`+goodCase+`, {"id": "last"}]}`)
 	if !parent {
