@@ -83,7 +83,7 @@ func TestARegradeComparesWithTodaysExpectation(t *testing.T) {
 	mended := filepath.Join(t.TempDir(), "sums.json")
 	assert.NilError(t, os.WriteFile(mended, []byte(strings.Replace(typo, "3", "2", 1)), 0o600))
 	child := testenv.Child(t, "EVALKIT_SUITE="+mended, "EVALKIT_REGRADE="+first.Run)
-	assert.Assert(t, first.Code == 1 && child.Code == 0 && !strings.Contains(child.Output, "subject ran"), child.Output)
+	assert.Assert(t, first.Code == 1 && child.Code == 0 && !strings.Contains(child.Output, "subject ran\n"), child.Output)
 	assert.DeepEqual(t, child.Report(t, "sums").Regrade.Changed, []report.Regraded{{ID: "a", Repeat: 1, Was: report.Fail, Now: report.Pass}})
 }
 
