@@ -45,10 +45,8 @@ func (s Settings) errBudget() error {
 // room is all that the call may take. Call release after [Trial.Spend].
 // Outside a trial t is nil, and the same budget holds.
 func (t *Trial) Reserve(ctx context.Context, quote func() (least, most float64)) (room float64, release func(), err error) {
-	if t != nil && t.stage != nil {
-		t.stage.Lock()
-		defer t.stage.Unlock()
-		t.stage.Blind = true
+	if t.Rehearsing() {
+		t.stage.refused.Store(true)
 		return 0, func() {}, errRehearsal
 	}
 	settings := t.settings()

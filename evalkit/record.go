@@ -74,6 +74,9 @@ func (t *Trial) Read(name string) ([]byte, error) {
 
 // Open is Read as a stream.
 func (t *Trial) Open(name string) (io.ReadCloser, error) {
+	if t.Rehearsing() {
+		return t.stage.open(name)
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	saved := t.record.file(name)
