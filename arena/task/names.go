@@ -2,9 +2,7 @@ package task
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -39,11 +37,11 @@ func newNames(ctx context.Context, dir, base string, fix, tests []outline.Change
 		return text.String(), nil
 	}
 	// What no declaration shows, such as an option's key or a name that a macro makes.
-	known, err := gitx.Run(ctx, dir, []byte(strings.Join(shared, "\n")), "grep", "-I", "-ohwF", "-f", "-", "--no-color", "--no-line-number", "--no-column", base, "--", ":/")
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1) { // 1 is no match
+	known, err := gitx.Grep(ctx, dir, base, shared, "*", "-owF")
+	if err != nil {
 		return "", err
 	}
-	for name := range strings.FieldsSeq(string(known)) {
+	for _, name := range known {
 		if i, found := slices.BinarySearch(shared, name); found {
 			shared = slices.Delete(shared, i, i+1)
 		}

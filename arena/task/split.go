@@ -62,7 +62,7 @@ func split(diff string, before, after *commitTree) (fix, tests half) {
 			tests.add(patch, c)
 		case !mixed || c.After == "" || outline.RustTests(c.Before) == outline.RustTests(c.After):
 			fix.add(patch, c)
-		case slices.Equal(rustCode(c.Before), rustCode(c.After)):
+		case outline.SameRustCode(c.Before, c.After):
 			tests.add(patch, c)
 		default:
 			fixed, old := outline.GraftRustTests(c.After, c.Before), map[string]string{}
@@ -80,6 +80,3 @@ func split(diff string, before, after *commitTree) (fix, tests half) {
 func (h *half) add(patch string, c outline.Change) {
 	h.patch, h.sources = h.patch+patch, append(h.sources, c)
 }
-
-// rustCode returns a file without its tests and its layout.
-func rustCode(text string) []string { return strings.Fields(outline.GraftRustTests(text, "")) }

@@ -18,6 +18,8 @@ type language struct {
 	surely *regexp.Regexp
 	// helps reports whether a file with an ordinary name serves only the tests.
 	helps func(name string, p *Project) bool
+	// apart reports whether putBack alone can turn one version of a file into the other.
+	apart func(fixed, reference filediff.File) bool
 	// flat says that a folder's name means nothing, be it tests or docs.
 	flat bool
 	// mayHold reports whether a file of that name could hold a listed test, and holds whether it does.

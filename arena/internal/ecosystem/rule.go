@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"regexp"
@@ -95,10 +96,12 @@ func (r *Rule) version(ctx context.Context, name string, agent filediff.File) (_
 		return v.Reference, nil
 	}
 	mixers := slices.DeleteFunc(r.systems(), func(e *Ecosystem) bool { return e.mixed == nil || !e.mixed(name, &r.Project) })
+	l := cmp.Or(languageOf(name), &language{})
 	hidden := !v.Reference.Equal(v.Fixed) // the test patch changes it
 	switch {
 	case hidden && agent.Equal(v.Fixed):
 		return v.Reference, nil
+	case l.apart != nil && len(mixers) > 0 && mergeable(v.Fixed) && mergeable(agent) && l.apart(v.Fixed, v.Reference): // a merge by lines could misplace the tests
 	case hidden && (r.fixes(name) || len(mixers) > 0) && mergeable(v.Fixed) && mergeable(v.Reference) && mergeable(agent):
 		v.Agent, err = filediff.Merge(ctx, v.Fixed, agent, v.Reference)
 	case r.fixes(name):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -26,6 +27,8 @@ type Checkout struct {
 	OwnImage, OwnSetup, Network bool
 	// Tree returns the files that it starts with. It may have to fetch the repository.
 	Tree func() (Tree, error)
+	// Grep is [Grep] for those files, and quicker than reading them. Its pattern must also suit egrep.
+	Grep func(pattern *regexp.Regexp, suffix string) ([]string, error)
 	// Reference returns what its fix and hidden tests change, which is nothing if
 	// they do not apply: validation decides on that.
 	Reference func() (filediff.Set, error)
@@ -49,6 +52,16 @@ func (c Checkout) Solved() (Tree, error) {
 		}
 		return base.Read(name)
 	}}, err
+}
+
+// Grep returns the lines that pattern matches, in the files whose names end in suffix.
+func Grep(files filediff.Set, pattern *regexp.Regexp, suffix string) (lines []string) {
+	for _, name := range files.Paths() {
+		if strings.HasSuffix(name, suffix) {
+			lines = append(lines, slices.DeleteFunc(strings.Split(string(files[name].Data), "\n"), func(line string) bool { return !pattern.MatchString(line) })...)
+		}
+	}
+	return lines
 }
 
 // A Tree is a repository's files.
@@ -96,6 +109,20 @@ type Layer struct {
 	// Files, such as lock files, are in the working folder while Install runs.
 	Files   filediff.Set
 	Install func(context.Context, Shell) error
+}
+
+// bothStates returns a layer's files, in the folders start and, if they differ there, solved.
+func bothStates(start, solved filediff.Set) filediff.Set {
+	files := filediff.Set{}
+	for name, f := range start {
+		files["start/"+name] = f
+	}
+	if !maps.EqualFunc(start, solved, filediff.File.Equal) {
+		for name, f := range solved {
+			files["solved/"+name] = f
+		}
+	}
+	return files
 }
 
 // install runs a script that fetches through relay. If a registry failed, that is

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -71,6 +72,9 @@ func (e *Env) checkout(ctx context.Context, commit string) ecosystem.Checkout {
 		OwnImage: e.Spec.Image != fixtures.Image{}, OwnSetup: len(t.Environment.Setup) > 0, Network: t.Environment.Network,
 		Tree: sync.OnceValues(func() (ecosystem.Tree, error) { return openTree(ctx, t, commit) }),
 	}
+	c.Grep = func(pattern *regexp.Regexp, suffix string) ([]string, error) {
+		return grep(ctx, t, commit, pattern, suffix)
+	}
 	c.Open = c.BuildSystem == "" && c.Command == "" && c.Format == "" && t.Grader.Parse == nil
 	c.Reference = sync.OnceValues(func() (filediff.Set, error) {
 		changes, _, err := applyReference(ctx, t, func(paths []string) (filediff.Set, error) {
@@ -109,6 +113,17 @@ func openTree(ctx context.Context, t task.Task, commit string) (ecosystem.Tree, 
 		data, _ := gitx.Run(ctx, dir, nil, "cat-file", "blob", hash+":"+name) // a submodule has none
 		return data
 	}}, err
+}
+
+func grep(ctx context.Context, t task.Task, commit string, pattern *regexp.Regexp, suffix string) ([]string, error) {
+	if t.Repo == "" {
+		return ecosystem.Grep(taskFiles(t), pattern, suffix), nil
+	}
+	dir, hash, err := gitx.Open(ctx, t.Repo, commit)
+	if err != nil {
+		return nil, err
+	}
+	return gitx.Grep(ctx, dir, hash, []string{pattern.String()}, "*"+suffix, "-E")
 }
 
 // equip gives e's sandboxes the toolchain of s.

@@ -103,12 +103,14 @@ func TestDamagedFiles(t *testing.T) {
 }
 
 func TestGraftRustTests(t *testing.T) {
-	const reference = `fn f() { fixed }
+	const reference = `#[cfg(test)] use std::fmt;
+fn f() { fixed }
 impl S { fn g() { fixed } #[cfg(test)] fn helper() {} }
 #[cfg(all(feature = "x", test))] mod tests { #[test] fn new() { "}" } }
 #[tokio::test] async fn loose() {}
 `
 	const agent = `#![no_std]
+use std::fmt;
 #[cfg(test)] macro_rules! assert { () => {} }
 #[cfg(not(test))] fn f() { mine }
 #[cfg(any(test, unix))] fn h() { mine }
@@ -116,6 +118,7 @@ impl S { fn g() { mine } }
 mod tests { #[test] fn new() {} }
 `
 	assert.Equal(t, GraftRustTests(agent, reference), `#![no_std]
+use std::fmt;
 #[cfg(not(test))] fn f() { mine }
 #[cfg(any(test, unix))] fn h() { mine }
 impl S { fn g() { mine } #[cfg(test)] fn helper() {} }

@@ -13,6 +13,7 @@ var (
 	innerAttribute = regexp.MustCompile(`#!\s*\[\s*cfg\s*\(\s*test\s*\)`)
 	rustScope      = regexp.MustCompile(`\bmod\s|^(unsafe )?impl\b|\btrait\s`)
 	rustModule     = regexp.MustCompile(`\bmod (\w+)$`)
+	rustImport     = regexp.MustCompile(`^(use|extern crate) `)
 	rustFunction   = regexp.MustCompile(`\bfn (\w+)`)
 )
 
@@ -71,10 +72,10 @@ func (s *source) walk(from, to, depth int, visit func(item) bool) {
 	}
 }
 
-// A RustTest is a test function, which ends at offset End.
+// A RustTest is a test function. Its body starts at offset Body, and it ends at End.
 type RustTest struct {
-	Name string
-	End  int
+	Name      string
+	Body, End int
 }
 
 // RustTestFunctions lists a file's test functions.
@@ -82,12 +83,17 @@ func RustTestFunctions(text string) (tests []RustTest) {
 	s := rust.open("", text)
 	s.walk(0, len(text), 0, func(it item) bool {
 		marked := slices.ContainsFunc(testAttribute.FindAllStringSubmatch(s.code[it.lead:it.head], -1), func(m []string) bool { return m[3] != "" })
-		if m := rustFunction.FindStringSubmatch(s.head(it)); m != nil && marked {
-			tests = append(tests, RustTest{m[1], it.end})
+		if m := rustFunction.FindStringSubmatch(s.head(it)); m != nil && marked && it.from > 0 {
+			tests = append(tests, RustTest{m[1], it.from, it.end})
 		}
 		return true
 	})
 	return tests
+}
+
+// SameRustCode reports whether two files differ only in their tests and their layout.
+func SameRustCode(a, b string) bool {
+	return slices.Equal(strings.Fields(GraftRustTests(a, "")), strings.Fields(GraftRustTests(b, "")))
 }
 
 // GraftRustTests returns the file code, with the tests of the file tests in place of its own.
@@ -101,10 +107,10 @@ func GraftRustTests(code, tests string) string {
 
 func (s *source) graft(from, to int, t *source, theirs []item, depth int) string {
 	var out strings.Builder
-	// take removes from theirs the items that correspond to one of ours.
-	take := func(ours item, test bool) (taken []item) {
+	// take removes from theirs the items that correspond to one of our own.
+	take := func(our item, test bool) (taken []item) {
 		theirs = slices.DeleteFunc(theirs, func(it item) bool {
-			same := t.isTest(it) == test && t.head(it) == s.head(ours) && (!test || taken == nil)
+			same := t.isTest(it) == test && t.head(it) == s.head(our) && (!test || taken == nil)
 			if same {
 				taken = append(taken, it)
 			}
@@ -112,7 +118,14 @@ func (s *source) graft(from, to int, t *source, theirs []item, depth int) string
 		})
 		return taken
 	}
-	for _, it := range s.items(from, to, false) {
+	ours := s.items(from, to, false)
+	// What the code now imports for itself cannot be imported again for the tests.
+	theirs = slices.DeleteFunc(theirs, func(test item) bool {
+		return rustImport.MatchString(t.head(test)) && slices.ContainsFunc(ours, func(it item) bool {
+			return !s.isTest(it) && !strings.Contains(s.code[it.lead:it.head], "cfg") && oneLine(s.code[it.head:it.end]) == oneLine(t.code[test.head:test.end])
+		})
+	})
+	for _, it := range ours {
 		out.WriteString(s.text[from:it.lead])
 		switch from = it.end; {
 		case s.isTest(it):

@@ -5,9 +5,6 @@ import (
 	"strings"
 )
 
-// Cargo is cargo test.
-const Cargo Format = "cargo"
-
 // A lineRule reads the lines that give one test's result. Its pattern has the
 // groups name and word.
 type lineRule struct {
@@ -82,8 +79,6 @@ func init() {
 
 	for _, r := range []Runner{
 		tap, jest, vitest,
-		console(Cargo, "cargo",
-			says(`^test (?P<name>.+?)(?: - should panic)? \.\.\. (?P<word>ok$|FAILED$|ignored)`, "ok", "FAILED", "ignored")),
 		console("googletest", "googletest",
 			says(`\[ +(?P<word>OK|FAILED|SKIPPED) +\] (?P<name>\S+?)(?:, where .*)? \(\d+ ms\)$`, "OK", "FAILED", "SKIPPED")),
 		console("automake", "jq",
