@@ -3,6 +3,7 @@
 package selftest_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -85,4 +86,21 @@ func TestFixtureOutlivesAPassingFault(t *testing.T) {
 	assert.Equal(t, r.Counts, report.Counts{Pass: 2}, child.Output)
 	assert.Equal(t, r.Cases[0].Detail.Answer, "fetched")
 	assert.Equal(t, asked.Load(), int32(2))
+}
+
+func TestExtraTrialsGetTheirOwnSandboxes(t *testing.T) {
+	if !testenv.Apart(t) {
+		return
+	}
+	e := shell(t, `echo "$0"; cat; ls; touch leftover`, selftest.Scenario{Name: "one"})
+	e.Gates = nil
+	e.Scenarios[0].Check = func(did *trace.Trace) error {
+		if !strings.Contains(did.Answer, "Look hard.") || strings.Contains(did.Answer, "leftover") {
+			return errors.New("it was not told, or its sandbox was used")
+		}
+		return nil
+	}
+	r := selftest.Run(t, e)
+	assert.Equal(t, r.Gates[0].Verdict, "passed")
+	assert.Equal(t, len(r.Rechecks), 10)
 }

@@ -12,6 +12,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/testenv"
 	"github.com/agenteval/agenteval/selftest"
@@ -27,7 +28,9 @@ func TestReferencePluginRunsUnchanged(t *testing.T) {
 	assert.Equal(t, p.Prompt, string(composed))
 
 	standIn(t, filepath.Join(root, "tmp", "bktide"), "feature/user-notifications")
-	r := selftest.Run(t, scripted(p))
+	e := scripted(p)
+	e.Gates = []evalkit.Gate{evalkit.AllPass("treatment")} // the default gate would run five scenarios twice
+	r := selftest.Run(t, e)
 	assert.Equal(t, r.Counts, report.Counts{Pass: 5, Fail: 5})
 	seen := map[string]string{}
 	for _, row := range r.Cases {

@@ -8,6 +8,7 @@ import (
 	"gotest.tools/v3/assert"
 	is "gotest.tools/v3/assert/cmp"
 
+	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/fixtures/gateway"
@@ -25,6 +26,7 @@ func TestSelftestScoresOnlyReviewsThatCanBeRead(t *testing.T) {
 			Arms:      []agent.Arm{{Instructions: "Reply with one short question."}},
 			Chat:      &client,
 			Reviewer:  model.Reviewer{Client: client, Criteria: []string{"expected_behavior"}},
+			Options:   evalkit.Options{Gates: []evalkit.Gate{evalkit.MinRate(0)}}, // which asks for no extra trials
 		})
 		return
 	}
