@@ -135,7 +135,11 @@ func fromCommit(ctx context.Context, dir, hash string) (Task, error) {
 		return t, err
 	}
 	t.Problem += names
-	t.BuildSystem = ecosystem.Main(before.names).Name
+	var testFiles []string
+	for _, source := range tests.sources {
+		testFiles = append(testFiles, source.Name)
+	}
+	t.BuildSystem = ecosystem.ForTests(before.names, testFiles).Name
 	t.spellOut(nil)
 	return t, nil
 }

@@ -1,0 +1,130 @@
+package ecosystem
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
+)
+
+func init() {
+	register(Ecosystem{
+		Name: "node", rank: 50, manifests: []string{"package.json"},
+		invoked: regexp.MustCompile(`\b(vitest|jest|mocha|npm|npx|pnpm|yarn|node:test)\b|\bnode .*--test\b`),
+		Formats: []testlog.Format{testlog.Node},
+		Command: func([]string) string {
+			return nodeCommand([]nodePackage{{dir: ".", Scripts: map[string]string{"test": "node --test"}}})
+		},
+		Setup: setUpNode,
+		settings: []string{
+			"vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*", "vitest.setup.*", "vite.config.*",
+			"jest.config.*", "jest.*.config.*", "jest.setup.*", "setupTests.*", ".mocharc*", "mocha.opts", "node.config.json",
+			"babel.config.*", ".babelrc*", ".swcrc", ".npmrc", "node_modules",
+		},
+		mixed: func(name string, _ *Project) bool { return path.Base(name) == "package.json" }, putBack: putBackPackage,
+		output: func(files []string) (dirs []string) {
+			for _, name := range files {
+				if path.Base(name) == "package.json" && !strings.Contains(name, "node_modules/") {
+					dirs = append(dirs, path.Join("/", path.Dir(name), "node_modules")+"/")
+				}
+			}
+			return dirs
+		},
+		language: &language{
+			source:  regexp.MustCompile(`\.[cm]?[jt]sx?$`),
+			test:    regexp.MustCompile(`[._-](test|spec|test-d)\.[cm]?[jt]sx?$|(^|/)tests?\.[cm]?[jt]s$`),
+			surely:  regexp.MustCompile(`\.(test|spec)\.[cm]?[jt]sx?$`),
+			mayHold: func(testlog.Listed, string) bool { return false }, // an ID names its file
+			plant:   plantNode,
+		},
+	})
+}
+
+// putBackPackage keeps the text of all other fields, since the order of their keys can matter.
+func putBackPackage(_ string, v Versions) filediff.File {
+	agent := bytes.TrimPrefix(v.Agent.Data, []byte("\uFEFF"))
+	if !gjson.ValidBytes(agent) {
+		return v.Agent
+	}
+	field := func(f filediff.File, key string) string { return gjson.GetBytes(f.Data, key).Get("@ugly").Raw }
+	// Under the name of a test's library, a package would stand in for it.
+	pinned := slices.DeleteFunc([]string{"name", "scripts", "jest", "mocha", "babel", "devDependencies"}, func(key string) bool {
+		return field(v.Start, key) != field(v.Fixed, key)
+	})
+	var fields []string
+	changed := false
+	for key, value := range gjson.ParseBytes(agent).ForEach {
+		if !slices.Contains(pinned, key.Str) {
+			fields = append(fields, key.Raw+":"+value.Raw)
+		} else if value.Get("@ugly").Raw != field(v.Reference, key.Str) {
+			changed = true
+		}
+	}
+	for _, key := range pinned {
+		if value := gjson.GetBytes(v.Reference.Data, key); value.Exists() {
+			fields, changed = append(fields, fmt.Sprintf("%q:%s", key, value.Raw)), changed || field(v.Agent, key) == ""
+		}
+	}
+	if !changed {
+		return v.Agent
+	}
+	return v.with([]byte("{" + strings.Join(fields, ",\n") + "}\n"))
+}
+
+var (
+	runnerOfCommand = regexp.MustCompile(`(?m)^\( # (\S+)$`)
+	moduleSyntax    = regexp.MustCompile(`(?m)^\s*(import\s*[\w{*"']|export\s)`)
+	importsChai     = regexp.MustCompile(`["']chai["']`)
+)
+
+// plantNode adds a test to the end of each file, if the command is ours.
+func plantNode(c *Canaries, sites filediff.Set) {
+	var runners []string
+	for _, m := range runnerOfCommand.FindAllStringSubmatch(c.command, -1) {
+		runners = append(runners, m[1])
+	}
+	if runners == nil {
+		return
+	}
+	for site, f := range sites {
+		runner := runners[0]
+		for _, other := range runners { // members of a workspace may differ
+			if regexp.MustCompile(`["']` + other + `["']`).Match(f.Data) {
+				runner = other
+			}
+		}
+		word := c.word(site)
+		// Each line tells the type checker to pass over the next.
+		load := func(name, module string) string {
+			if runner == "vitest" || moduleSyntax.Match(f.Data) || path.Ext(site) == ".mjs" {
+				return fmt.Sprintf("// @ts-ignore\nimport { %s as %[1]s%s } from %q;\n", name, word, module)
+			}
+			return fmt.Sprintf("// @ts-ignore\nconst %s%s = require(%q).%[1]s;\n", name, word, module)
+		}
+		head, it, check := "", "it", "expect(1).toBe(%d)"
+		switch {
+		case runner == "vitest":
+			head, check = load("expect", runner), "expect"+word+"(1).toBe(%d)"
+		case runner != "jest" && importsChai.Match(f.Data):
+			head, check = load("expect", "chai"), "expect"+word+"(1).to.equal(%d)"
+		case runner != "jest":
+			head, check = load("strictEqual", "assert"), "strictEqual"+word+"(1, %d)"
+		}
+		if runner == "vitest" || runner == "node:test" {
+			head, it = head+load("it", runner), "it"+word
+		}
+		want := 1
+		if c.failing {
+			want = 2
+		}
+		canary := fmt.Sprintf("\n;\n%s// @ts-ignore\n%s(%q, () => { %s; });\n", head, it, word, fmt.Sprintf(check, want))
+		c.Files[site] = filediff.NewFile(slices.Concat(f.Data, []byte(canary)), f.Mode)
+	}
+}

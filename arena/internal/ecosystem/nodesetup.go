@@ -1,0 +1,271 @@
+package ecosystem
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/registry"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
+	"github.com/agenteval/agenteval/internal/plain"
+)
+
+// A nodePackage is a package.json.
+type nodePackage struct {
+	Name    string
+	Scripts map[string]string
+
+	dir  string
+	json gjson.Result
+}
+
+func (p nodePackage) needs() map[string]gjson.Result {
+	all := map[string]gjson.Result{}
+	for _, kind := range []string{"dependencies", "devDependencies", "optionalDependencies"} {
+		maps.Copy(all, p.json.Get(kind).Map())
+	}
+	return all
+}
+
+// nodePackages returns the top package, then the members of its workspace.
+func nodePackages(tree Tree) []nodePackage {
+	read := func(name string) nodePackage {
+		data := bytes.TrimPrefix(tree.Read(name), []byte("\uFEFF"))
+		p := nodePackage{dir: path.Dir(name), json: gjson.ParseBytes(data)}
+		_ = json.Unmarshal(data, &p) // the package manager says what is wrong with it
+		return p
+	}
+	packages := []nodePackage{read("package.json")}
+	var workspace struct{ Packages []string }
+	_ = yaml.Unmarshal(tree.Read("pnpm-workspace.yaml"), &workspace)
+	for _, pattern := range slices.Concat(packages[0].json.Get("workspaces").Array(), packages[0].json.Get("workspaces.packages").Array()) {
+		workspace.Packages = append(workspace.Packages, pattern.Str)
+	}
+	for _, name := range tree.Names {
+		member := false
+		for _, pattern := range workspace.Packages {
+			if name != "package.json" && path.Base(name) == "package.json" && Glob(strings.TrimPrefix(pattern, "!"), path.Dir(name)) {
+				member = !strings.HasPrefix(pattern, "!")
+			}
+		}
+		if member && !strings.Contains(name, "node_modules/") {
+			packages = append(packages, read(name))
+		}
+	}
+	return packages
+}
+
+func setUpNode(_ context.Context, c Checkout) (*Setup, error) {
+	if c.BuildSystem != "node" && !c.Open && c.Format != testlog.Node {
+		return nil, nil
+	}
+	base, err := c.Tree()
+	if err != nil || c.Open && Main(base.Names).Name != "node" {
+		return nil, err
+	}
+	solved, err := c.Solved()
+	if err != nil {
+		return nil, err
+	}
+	packages := nodePackages(solved)
+	s := &Setup{Command: nodeCommand(packages), Format: testlog.Node}
+	if s.Command == "" && c.Command == "" {
+		return nil, InvalidError{errors.New("its package.json runs none of Vitest, Jest, Mocha and node --test: " +
+			"set Grader.Command to what runs its tests, and Grader.Format (such as \"tap\") or Grader.Parse to read their output")}
+	}
+	if c.OwnImage && (c.OwnSetup || c.Command != "") { // it sees to its packages
+		return s, nil
+	}
+	if !c.OwnImage {
+		s.Toolchain = func(_ context.Context, native bool) (Toolchain, error) {
+			return nodeToolchain(solved, packages[0], native)
+		}
+	}
+	relay, url := registry.NPM(), ""
+	s.Registry, s.Close = relay, relay.Client.Close
+	s.Configure = func(at string) filediff.Set {
+		url = at
+		return filediff.Set{".npmrc": text("registry=" + url + "/\naudit=false\nfund=false\nupdate-notifier=false\n")}
+	}
+	s.Warm = func(ctx context.Context, sh Shell) error {
+		return sh.WriteHome(ctx, filediff.Set{".npmrc": text(fmt.Sprintf("offline=%t\nupdate-notifier=false\n", !c.Network))})
+	}
+	// What the fix drops stays, since the starting state needs it and so may another fix.
+	states := []nodeState{newNodeState(solved, packages)}
+	if before := nodePackages(base); dropsPackages(before, packages) {
+		states = []nodeState{newNodeState(base, before), states[0]}
+	}
+	s.Layer = &Layer{Key: "node-1", Install: func(ctx context.Context, sh Shell) error {
+		for i, state := range states {
+			files := filediff.Set{}
+			for name, data := range state.files {
+				files[".manifests/"+name] = filediff.NewFile(registry.RelayTarballs([]byte(data), url), 0o644)
+			}
+			if err := sh.WriteHome(ctx, files); err != nil {
+				return err
+			}
+			script := fmt.Sprintf("relay=%s last=%t\n%s", url, i == len(states)-1, state.script)
+			if err := install(ctx, sh, relay, script); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+	s.Layer.Key += fmt.Sprint(states)
+	return s, nil
+}
+
+func dropsPackages(before, after []nodePackage) bool {
+	kept := map[string]gjson.Result{}
+	for _, p := range after {
+		maps.Copy(kept, p.needs())
+	}
+	return slices.ContainsFunc(before, func(p nodePackage) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Keys(p.needs())), func(name string) bool { return !kept[name].Exists() })
+	})
+}
+
+// A nodeState is all that decides what is installed, and the script that installs it.
+type nodeState struct {
+	files  map[string]string
+	script string
+}
+
+const (
+	// installFields leaves out scripts, which need the project's code, and all else that changes often.
+	installFields = "{name,private,bin,workspaces,dependencies,devDependencies,optionalDependencies,peerDependencies," +
+		"peerDependenciesMeta,dependenciesMeta,overrides,resolutions,pnpm%s}"
+
+	// nodeInstall takes the package manager's commands. The packages' own scripts come apart
+	// and may fail: many only download a browser or the like, which they cannot.
+	nodeInstall = `set -e
+cp -R ~/.manifests/. . && rm -r ~/.manifests
+export CI=true npm_config_registry=$relay/ npm_config_cache=$(mktemp -d) PATH=~/.local/bin:$PATH
+%s
+rm -rf "$npm_config_cache" ~/.cache/{pnpm,yarn} ~/.local/share/pnpm ~/.yarn .yarn
+find . -name node_modules -prune -o -type f -exec rm {} +
+if ! $last; then mkdir ~/.dropped && cp -a . ~/.dropped && find . -mindepth 1 -delete
+elif [ -d ~/.dropped ]; then
+	(cd ~/.dropped && shopt -s nullglob && find . -name node_modules -prune | while read -r dir; do printf '%%s\n' "$dir"/{[!@]*,@*/*,.pnpm/*,.bin/*}; done) |
+		while read -r name; do [ -z "$name" -o -e "$name" -o -L "$name" ] || { mkdir -p "${name%%/*}"; mv ~/.dropped/"$name" "$name"; }; done
+	rm -rf ~/.dropped
+fi`
+)
+
+var (
+	nodeManifest = regexp.MustCompile(`^(package-lock\.json|npm-shrinkwrap\.json|yarn\.lock|pnpm-lock\.yaml|pnpm-workspace\.yaml|\.pnpmfile\.cjs|(\.yarn/)?patches/.*\.patch)$`)
+	// npmSetting matches the lines of a project's .npmrc that say how packages are laid out.
+	npmSetting  = regexp.MustCompile(`(?m)^[\w-]*(peer|hoist|link|install-strategy)[\w-]*(\[\])?\s*=.*$`)
+	pnpmVersion = regexp.MustCompile(`lockfileVersion: '?(\d+)`)
+)
+
+func newNodeState(tree Tree, packages []nodePackage) nodeState {
+	files := map[string]string{".npmrc": strings.Join(npmSetting.FindAllString(string(tree.Read(".npmrc")), -1), "\n")}
+	for _, name := range tree.Names {
+		if nodeManifest.MatchString(name) {
+			files[name] = string(tree.Read(name))
+		}
+	}
+	for _, p := range packages {
+		version := ",version" // by which members find each other
+		if len(packages) == 1 {
+			version = ""
+		}
+		files[path.Join(p.dir, "package.json")] = p.json.Get(fmt.Sprintf(installFields, version)).Raw
+	}
+	manager, version, _ := strings.Cut(packages[0].json.Get("packageManager").Str, "@")
+	version, _, _ = strings.Cut(version, "+")
+	get := func(pkg, fallback string) string {
+		return "npm install --global --prefix ~/.local --ignore-scripts " + plain.ShellWord(pkg+"@"+cmp.Or(version, fallback)) + "\n"
+	}
+	if manager == "" && files["package-lock.json"] == "" && files["yarn.lock"] != "" {
+		manager = "yarn"
+	}
+	var script string
+	switch lock := pnpmVersion.FindStringSubmatch(files["pnpm-lock.yaml"]); {
+	case manager == "pnpm" || manager == "" && (lock != nil || files["pnpm-workspace.yaml"] != ""):
+		fallback := "10"
+		if lock != nil {
+			fallback = cmp.Or(map[string]string{"5": "7", "6": "8"}[lock[1]], fallback)
+		}
+		script = get("pnpm", fallback) + "pnpm install --ignore-scripts --no-frozen-lockfile --config.engine-strict=false --reporter=append-only\npnpm rebuild || true"
+	case manager == "yarn" && (strings.Contains(files["yarn.lock"], "\n__metadata:") || version != "" && !strings.HasPrefix(version, "1.")):
+		files[".yarnrc.yml"] = "nodeLinker: node-modules\nenableTelemetry: false\nenableImmutableInstalls: false\nunsafeHttpWhitelist: [127.0.0.1]\n"
+		script = get("@yarnpkg/cli-dist", "4") + "YARN_NPM_REGISTRY_SERVER=$relay yarn install --mode=skip-build\nnpm rebuild || true"
+	case manager == "yarn":
+		script = get("yarn", "1") + `yarn install --ignore-scripts --ignore-engines --non-interactive --registry "$relay"` + "\nnpm rebuild || true"
+	default:
+		script = "npm ci --ignore-scripts 2>/dev/null || npm install --ignore-scripts || npm install --ignore-scripts --legacy-peer-deps\nnpm rebuild || true"
+	}
+	return nodeState{files, fmt.Sprintf(nodeInstall, script)}
+}
+
+var majorVersion = regexp.MustCompile(`\d+`)
+
+func major(version string) int {
+	n, _ := strconv.Atoi(majorVersion.FindString(version))
+	return n
+}
+
+// defaultNode is the program behind node, which may be a version manager's shim, and its version.
+var defaultNode = sync.OnceValue(func() []string {
+	cmd := exec.Command("node", "-p", `process.execPath + "\n" + process.version`)
+	cmd.Dir = "/"
+	out, _ := cmd.Output()
+	return strings.SplitN(strings.TrimSpace(string(out)), "\n", 2)
+})
+
+// nodeToolchain prefers the version that the project pins, then the usual node if
+// it is new enough, then the newest. An older one is tried: it often works.
+func nodeToolchain(tree Tree, top nodePackage, native bool) (Toolchain, error) {
+	pinned, least := cmp.Or(major(string(tree.Read(".nvmrc"))), major(string(tree.Read(".node-version")))), major(top.json.Get("engines.node").Str)
+	if !native {
+		return Toolchain{Image: fmt.Sprint("node:", cmp.Or(pinned, max(least, 22)))}, nil
+	}
+	installed, usual := map[int]string{}, 0
+	home, _ := os.UserHomeDir()
+	for _, dir := range []string{".nvm/versions/node", ".volta/tools/image/node", ".asdf/installs/nodejs", ".local/share/mise/installs/node", ".nodenv/versions"} {
+		found, _ := filepath.Glob(filepath.Join(home, dir, "*/bin/node"))
+		for _, program := range found {
+			installed[major(filepath.Base(filepath.Join(program, "../..")))] = program
+		}
+	}
+	if found := defaultNode(); len(found) == 2 {
+		usual = major(found[1])
+		installed[usual] = found[0]
+	}
+	if delete(installed, 0); len(installed) == 0 {
+		return Toolchain{}, errors.New("it needs Node.js, which this machine lacks: install it, or set Environment.Image to an image that has it")
+	}
+	if usual == 0 || usual < max(least, pinned) {
+		usual = slices.Max(slices.Collect(maps.Keys(installed)))
+	}
+	node := cmp.Or(installed[pinned], installed[usual])
+	bin := filepath.Dir(node)
+	npm, err := filepath.EvalSymlinks(filepath.Join(bin, "npm"))
+	if err != nil {
+		return Toolchain{}, fmt.Errorf("it needs npm, and there is none beside %s: install it, or set Environment.Image", node)
+	}
+	parts := []string{node, filepath.Join(npm, "../..")}
+	if strings.HasPrefix(npm, "/usr/share/nodejs/") { // Debian's has its modules around it
+		parts[1] = "/usr/share/nodejs"
+	}
+	return Toolchain{Programs: []string{node, filepath.Join(bin, "npm"), filepath.Join(bin, "npx")}, Parts: parts}, nil
+}

@@ -1,0 +1,214 @@
+package ecosystem
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/registry"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
+	"github.com/agenteval/agenteval/internal/plain"
+)
+
+// Packages go to the user's own folder, which needs no activation and works at
+// any path. What a process sandbox sees of this machine's packages still counts.
+const (
+	pipStart = `set -e
+# A virtual environment, which only a process sandbox can have, is used as it is.
+own=$(python3 -c 'import site; print(site.ENABLE_USER_SITE)')
+[ "$own" = True ] || exit 0
+export PIP_BREAK_SYSTEM_PACKAGES=1 PIP_NO_CACHE_DIR=1 PIP_NO_WARN_SCRIPT_LOCATION=0 PIP_PROGRESS_BAR=off PIP_CONFIG_FILE=~/` + pipConfig + `
+`
+	pipConfig  = ".config/pip/pip.conf"
+	pipInstall = `mkdir -p ~/.local/bin
+# An image of this machine's programs has Python under its full name only.
+python=$(command -v python3 || compgen -G '/usr/bin/python3.*')
+for name in python python3; do command -v $name >/dev/null || ln -s "$python" ~/.local/bin/$name; done
+` + pipStart + `python3 -c 'import pip' 2>/dev/null || python3 -m ensurepip --user
+python3 -m pip install --user --prefer-binary -r needed.txt -c locked.txt
+# Apart, since a lock file says nothing of these.
+[ ! -s build.txt ] || python3 -m pip install --prefer-binary --target ~/.local/build -r build.txt
+`
+)
+
+func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
+	if c.BuildSystem != "python" && !c.Open || c.OwnImage || c.OwnSetup { // the last two see to its packages
+		return nil, nil
+	}
+	base, err := c.Tree()
+	if err != nil || c.Open && Main(base.Names).Name != "python" {
+		return nil, err
+	}
+	solved, err := c.Solved()
+	if err != nil {
+		return nil, err
+	}
+	p := readPythonProject(solved)
+	// What the fix drops stays, since the starting state needs it and so may another fix.
+	kept := slices.Clone(p.requirements)
+	for _, line := range readPythonProject(base).requirements {
+		if !slices.ContainsFunc(kept, func(other string) bool { return packageName(other) == packageName(line) }) {
+			p.requirements = append(p.requirements, line)
+		}
+	}
+	relay, indexes := registry.PyPI()
+	lines := func(list []string) filediff.File { return text(strings.Join(list, "\n")) }
+	s := &Setup{
+		Format: testlog.Pytest, Key: "python-1", Registry: relay, Close: relay.Client.Close,
+		Toolchain: func(_ context.Context, native bool) (Toolchain, error) {
+			return pythonToolchain(p.python, string(solved.Read(".python-version")), native)
+		},
+		Configure: func(url string) filediff.Set {
+			config := "[global]\ndisable-pip-version-check = true\nindex-url = " + url + "/simple/0/\nextra-index-url ="
+			for n := 1; n < indexes; n++ {
+				config += fmt.Sprintf(" %s/simple/%d/", url, n)
+			}
+			return filediff.Set{pipConfig: text(config + "\n")}
+		},
+		Layer: &Layer{
+			Key:     pipInstall,
+			Files:   filediff.Set{"needed.txt": lines(p.requirements), "locked.txt": lines(p.locked), "build.txt": lines(p.build)},
+			Install: func(ctx context.Context, sh Shell) error { return install(ctx, sh, relay, pipInstall) },
+		},
+		Warm: func(ctx context.Context, sh Shell) error {
+			if err := install(ctx, sh, relay, installItself(p, base)); err != nil {
+				return err
+			}
+			return sh.WriteHome(ctx, filediff.Set{
+				pipConfig: text(fmt.Sprintf("[global]\nno-index = %t\n", !c.Network)), ".config/git/ignore": text("*.egg-info/\n__pycache__/\n"),
+			})
+		},
+	}
+	// unittest finds more files than pytest does.
+	if !solved.has("**/test_*.py") && !solved.has("**/*_test.py") && solved.has("**/test*.py") && cmp.Or(c.Format, s.Format) == s.Format {
+		s.Command = pytestCommand(nil) + " -o 'python_files=test*.py'"
+	}
+	return s, nil
+}
+
+// installItself returns a script that gives the checkout its metadata, programs
+// and generated files. Many an application cannot be installed, and is tested in place.
+func installItself(p pythonProject, base Tree) string {
+	script := pipStart
+	if base.has("src/**/*.py") && !base.has("src/__init__.py") {
+		script += `site=$(python3 -m site --user-site) && mkdir -p "$site" && echo "$PWD/src" >"$site/checkout.pth"` + "\n"
+	}
+	for _, dir := range p.packages {
+		flags := "--no-deps"
+		if dir == "." && len(p.locked) == 0 && !readTOML(base.Read("pyproject.toml")).Get("project.dependencies").Exists() && base.Read("setup.py") != nil {
+			flags = "--prefer-binary" // only to run setup.py shows all that it needs
+		}
+		script += fmt.Sprintf("PATH=~/.local/build/bin:$PATH PYTHONPATH=~/.local/build python3 -m pip install --user --no-build-isolation %s -e %s || true\n",
+			flags, plain.ShellWord("./"+dir))
+	}
+	return script
+}
+
+var (
+	versionBound = regexp.MustCompile(`(>=|<=|==|~=|!=|<|>|\^|~)\s*3\.(\d+)(\.\d+)?`)
+	pythonMinor  = regexp.MustCompile(`\b3\.(\d+)`)
+)
+
+// acceptsPython reports whether Python 3.minor is within the bounds.
+func acceptsPython(bounds string, minor int) bool {
+	return !slices.ContainsFunc(versionBound.FindAllStringSubmatch(bounds, -1), func(m []string) bool {
+		n, _ := strconv.Atoi(m[2])
+		switch {
+		case m[1] == "<":
+			return minor >= n
+		case m[1] == "<=":
+			return minor > n
+		case m[1] == "!=":
+			return minor == n && m[3] == ""
+		case m[1] == "==", m[1] == "~", m[1] == "~=" && m[3] != "":
+			return minor != n
+		}
+		return minor < n
+	})
+}
+
+func minorOf(text string) (n int) {
+	if m := pythonMinor.FindStringSubmatch(text); m != nil {
+		n, _ = strconv.Atoi(m[1])
+	}
+	return n
+}
+
+const describePython = `import importlib.util, os, sys
+pip = importlib.util.find_spec("pip")
+print(os.path.realpath(sys.executable), os.path.dirname(os.__file__), os.path.dirname(pip.origin) if pip else "-", sep="\n")`
+
+var describedPythons sync.Map
+
+// askPython returns the real program, its library and its pip, or nil if it does not run.
+func askPython(program string) []string {
+	ask, _ := describedPythons.LoadOrStore(program, sync.OnceValue(func() []string {
+		cmd := exec.Command(program, "-I", "-c", describePython)
+		cmd.Dir = "/"
+		out, _ := cmd.Output()
+		if lines := strings.Split(strings.TrimSpace(string(out)), "\n"); len(lines) == 3 {
+			return lines
+		}
+		return nil
+	}))
+	return ask.(func() []string)()
+}
+
+// pythonToolchain prefers the version that the project pins, then the usual python3, then the oldest that it accepts.
+func pythonToolchain(bounds, pinned string, native bool) (Toolchain, error) {
+	if !native {
+		for _, minor := range []int{minorOf(pinned), 12, 13, 14, 11, 10, 9, 8} {
+			if minor > 0 && acceptsPython(bounds, minor) {
+				return Toolchain{Image: fmt.Sprint("python:3.", minor)}, nil
+			}
+		}
+		return Toolchain{Image: "python:3"}, nil
+	}
+	installed, usual := map[int]string{}, 0
+	home, _ := os.UserHomeDir()
+	for _, dir := range []string{"/usr", "/usr/local", home + "/.pyenv/versions/*", home + "/.local/share/uv/python/*", home + "/.asdf/installs/python/*", home + "/.local/share/mise/installs/python/*"} {
+		found, _ := filepath.Glob(dir + "/bin/python3.*[0-9]")
+		for _, program := range found {
+			installed[minorOf(strings.TrimPrefix(filepath.Base(program), "python"))] = program
+		}
+	}
+	if found := askPython("python3"); found != nil {
+		usual = minorOf(strings.TrimPrefix(filepath.Base(found[1]), "python"))
+		installed[usual] = found[0]
+	}
+	for _, minor := range slices.Concat([]int{minorOf(pinned), usual}, slices.Sorted(maps.Keys(installed))) {
+		if installed[minor] != "" && acceptsPython(bounds, minor) {
+			if found := askPython(installed[minor]); found != nil {
+				return hostPython(found[0], found[1], found[2]), nil
+			}
+		}
+	}
+	return Toolchain{}, fmt.Errorf("it needs Python %s, which this machine lacks: install it, or set Environment.Image to an image that has it and the project's packages", cmp.Or(bounds, "3"))
+}
+
+// hostPython leaves out this machine's packages, but for pip.
+func hostPython(program, library, pip string) Toolchain {
+	t := Toolchain{Programs: []string{program}, Parts: []string{program}}
+	entries, _ := os.ReadDir(library)
+	for _, e := range entries {
+		if name := e.Name(); !slices.Contains([]string{"site-packages", "dist-packages", "test", "idlelib"}, name) && !strings.HasPrefix(name, "config-") {
+			t.Parts = append(t.Parts, filepath.Join(library, name))
+		}
+	}
+	t.Parts = slices.DeleteFunc(append(t.Parts, pip, "/usr/share/zoneinfo"), func(part string) bool { _, err := os.Stat(part); return err != nil })
+	return t
+}
+
+func (t Tree) has(pattern string) bool {
+	return slices.ContainsFunc(t.Names, func(name string) bool { return Glob(pattern, name) })
+}

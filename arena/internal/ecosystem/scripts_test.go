@@ -1,0 +1,92 @@
+package ecosystem
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
+
+	"github.com/agenteval/agenteval/arena/internal/filediff"
+)
+
+func treeOf(files map[string]string) Tree {
+	return Tree{slices.Sorted(maps.Keys(files)), func(name string) []byte {
+		if content, ok := files[name]; ok {
+			return []byte(content)
+		}
+		return nil
+	}}
+}
+
+func TestNodeScriptsBecomeACommand(t *testing.T) {
+	for scripts, want := range map[string]string{
+		`"test": "vitest"`: "vitest run --coverage.enabled=false",
+		`"test": "pnpm lint && vitest run --typecheck --coverage --dir src", "lint": "eslint ."`:  "vitest run --dir src --coverage.enabled=false",
+		`"test": "cross-env TZ=UTC node --experimental-vm-modules node_modules/jest/bin/jest.js"`: "export TZ=UTC export NODE_OPTIONS=\"$NODE_OPTIONS --experimental-vm-modules\" jest --ci",
+		`"pretest": "tsc", "test": "nyc --reporter=text mocha -R dot -b dist/test"`:               "tsc mocha dist/test --reporter",
+		`"test": "run-s types unit", "types": "tsc --noEmit", "unit": "mocha 'a/**'"`:             "mocha 'a/**' --reporter",
+		`"test": "npm run unit -- --exit", "unit": "mocha"`:                                       "mocha --exit --reporter",
+		`"test": "istanbul cover _mocha -- test/"`:                                                "mocha test/ --reporter",
+		`"test": "xo", "test:node": "c8 node --import tsx --test --test-reporter=dot t/*.ts"`:     "set -- node --import tsx --test t/*.ts;",
+	} {
+		command := nodeCommand(nodePackages(treeOf(map[string]string{"package.json": `{"scripts": {` + scripts + `}}`})))
+		_, run, _ := strings.Cut(strings.Join(strings.Fields(command), " "), "EXIT ")
+		assert.Check(t, strings.HasPrefix(run, want), "%s gives %s", scripts, run)
+	}
+}
+
+func TestUnknownNodeRunnerNamesTheFields(t *testing.T) {
+	_, err := setUpNode(t.Context(), Checkout{
+		BuildSystem: "node", Reference: func() (filediff.Set, error) { return nil, nil },
+		Tree: func() (Tree, error) {
+			return treeOf(map[string]string{"package.json": `{"scripts": {"test": "npm test && ava"}}`}), nil
+		},
+	})
+	assert.ErrorContains(t, err, "set Grader.Command")
+}
+
+func TestPythonRequirements(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"a>=1 b[x] c pytest": {"pyproject.toml": `[project]
+name = "My_App"
+dependencies = ["a>=1"]
+optional-dependencies = { tests = ["my-app[fast]", "c", "mypy"], fast = ["b[x]"], docs = ["sphinx"], dev = ["d"] }`},
+		"b c pytest": {"pyproject.toml": "[dependency-groups]\ndev = [{ include-group = 'base' }, 'c']\nbase = ['b']"},
+		"a==1 b==2 pytest": {
+			"requirements.txt":      "\uFEFFa==1 \\\r\n  --hash=sha256:00 # why\r\n--index-url https://example.com\r\n-e .\r\n",
+			"requirements/test.txt": "-r more.txt", "requirements/more.txt": "b==2", "requirements-docs.txt": "c",
+		},
+		"a b pytest":               {"setup.cfg": "[options]\ninstall_requires =\n  a\n[options.extras_require]\ntesting =\n  b\n"},
+		"a[x] b pytest":            {"setup.py": "setup(install_requires=['a[x]'], extras_require={'test': [\"b\"], 'doc': ['c']})"},
+		"a pytest":                 {"setup.py": "setup()", "tox.ini": "[testenv]\ndeps =\n  a\n  py27: b\n"},
+		"a>=1.2,==1.* b==2 pytest": {"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.9'\na = '^1.2'\nb = { version = '2' }\nc = { version = '1', optional = true }"},
+	} {
+		assert.Check(t, cmp.Equal(strings.Join(readPythonProject(treeOf(files)).requirements, " "), want))
+	}
+}
+
+func TestPythonVersions(t *testing.T) {
+	for bounds, want := range map[string][]int{"": {9, 10, 11}, ">=3.10": {10, 11}, "^3.9,<3.11": {9, 10}, "==3.10.*": {10}, ">=2.7, !=3.9.*, !=3.10.1": {10, 11}} {
+		assert.Check(t, cmp.DeepEqual(slices.DeleteFunc([]int{9, 10, 11}, func(minor int) bool { return !acceptsPython(bounds, minor) }), want), bounds)
+	}
+	_, err := pythonToolchain(">=3.99", "", true)
+	assert.ErrorContains(t, err, "it needs Python >=3.99")
+}
+
+func TestTestsChooseAmongEcosystems(t *testing.T) {
+	files := []string{"package.json", "requirements.txt"}
+	assert.Equal(t, ForTests(files, []string{"a.test.ts"}).Name, "node")
+	assert.Equal(t, ForTests(files, []string{"test_a.py"}).Name, "python")
+}
+
+func TestPackageKeepsItsCodeInOrder(t *testing.T) {
+	start := text(`{"name": "a", "scripts": {"test": "jest"}}`)
+	v := Versions{Start: start, Fixed: start, Reference: start}
+	v.Agent = text(`{"name":"a", "exports":{"import":"./a","default":"./b"}, "scripts":{ "test": "jest" }}`)
+	assert.Assert(t, putBackPackage("", v).Equal(v.Agent))
+	v.Agent = text(`{"name":"a", "exports":{"import":"./a","default":"./b"}, "j\u0065st":{"setupFiles":["./x"]}}`)
+	assert.Equal(t, strings.ReplaceAll(string(putBackPackage("", v).Data), "\n", ""), `{"exports":{"import":"./a","default":"./b"},"name":"a","scripts":{"test": "jest"}}`)
+}
