@@ -106,6 +106,16 @@ func TestOtherPackageManagers(t *testing.T) {
 	}
 }
 
+func TestUnknownProjectNamesTheFieldsToSet(t *testing.T) {
+	dir := t.TempDir()
+	answeredRepo(t, dir, map[string]string{"sum.rb": "1\n"}, map[string]string{"sum.rb": "2\n", "test/sum.rb": "3\n"})
+	tasks, err := task.FromHistory(t.Context(), dir, 1)
+	assert.NilError(t, err)
+	env, err := grading.Prepare(t.Context(), tasks[0], fixtures.Image{})
+	assert.NilError(t, err)
+	assert.Check(t, cmp.Regexp(`Environment\.Image.*Grader\.Command.*Grader\.Format`, fmt.Sprint(env.Validate(t.Context()))))
+}
+
 func TestNodeWithAPrivateRegistry(t *testing.T) {
 	const token = "made-up-registry-token"
 	var packed bytes.Buffer

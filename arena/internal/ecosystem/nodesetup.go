@@ -156,6 +156,8 @@ const (
 	// nodeInstall takes the package manager's commands. The packages' own scripts come apart
 	// and may fail: many only download a browser or the like, which they cannot.
 	nodeInstall = `set -e
+# An image that has packages, or files in this folder, is left as it is.
+if [ -n "$(ls -A)$NODE_PATH" ] || [ -d ../node_modules ]; then rm -r ~/.manifests; exit; fi
 cp -R ~/.manifests/. . && rm -r ~/.manifests
 export CI=true npm_config_registry=$relay/ npm_config_cache=$(mktemp -d) PATH=~/.local/bin:$PATH
 %s

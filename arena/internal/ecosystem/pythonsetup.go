@@ -25,8 +25,10 @@ import (
 const (
 	pipStart = `set -e
 # A virtual environment, which only a process sandbox can have, is used as it is.
-own=$(python3 -c 'import site; print(site.ENABLE_USER_SITE)')
-[ "$own" = True ] || exit 0
+python=$(python3 -c 'import site, sys; print(sys.executable if site.ENABLE_USER_SITE else "")')
+[ -n "$python" ] || exit 0
+# Not through a version manager's shim, which writes to its own folder after pip.
+python3() { "$python" "$@"; }
 export PIP_BREAK_SYSTEM_PACKAGES=1 PIP_NO_CACHE_DIR=1 PIP_NO_WARN_SCRIPT_LOCATION=0 PIP_PROGRESS_BAR=off PIP_CONFIG_FILE=~/` + pipConfig + `
 `
 	pipConfig  = ".config/pip/pip.conf"
