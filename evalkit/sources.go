@@ -41,10 +41,11 @@ func (e *execution) findSources() {
 // or one shard, so it goes back until the runs have covered the table.
 func (e *execution) lookBack(latest string) (runs []string) {
 	out, shards := filepath.Dir(latest), map[int]bool{}
+	code, _ := binaryHash() // describe reports its error
 	for _, run := range appendNew([]string{latest}, newestFirst(out)...) {
 		h, ok := e.headerIn(run)
-		if !ok || h.Model != e.settings.Model || filepath.Base(run) == e.run.id {
-			continue
+		if !ok || h.Model != e.settings.Model || h.Code != code && e.plan.External == nil || filepath.Base(run) == e.run.id {
+			continue // it has nothing to give, and its spend is not this run's
 		}
 		if !h.Filtered && (shards[h.Shard] || h.Shard == 0 && len(shards) > 0) {
 			break // an earlier pass over the table
