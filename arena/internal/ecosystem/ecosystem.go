@@ -35,8 +35,6 @@ type Ecosystem struct {
 	Explicit bool
 	// Online says that Command needs the network, since no Setup fetches for it.
 	Online bool
-	// Outage reports whether a log shows that a registry could not be reached.
-	Outage func(log []byte) bool
 
 	// Programs names what the default image has for it, and keeps beside another's toolchain.
 	Programs []string

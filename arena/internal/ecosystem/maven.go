@@ -22,7 +22,7 @@ func init() {
 	register(Ecosystem{
 		Name: "maven", rank: 20, manifests: []string{"pom.xml"}, invoked: mavenInvoked, language: jvm,
 		Formats: []testlog.Format{testlog.JUnit},
-		Command: mavenCommand, Explicit: true, Outage: maven.TransferFailed, Setup: setUpMaven,
+		Command: mavenCommand, Explicit: true, Setup: setUpMaven,
 		settings: append([]string{"mvnw", "mvnw.cmd", ".mvn", "**/META-INF/services/org.apache.maven.surefire.*"}, jvmSettings...),
 		mixed:    isPOM, putBack: putBackPOM, strays: jvmStrays, tolerant: mavenTolerant,
 		output: func(files []string) (dirs []string) {

@@ -31,8 +31,8 @@ import (
 // These are part of the cache keys. Change one when a prepared image, or a
 // validation record, would come out differently.
 const (
-	imageVersion  = "grading-2"
-	recordVersion = "grading-5"
+	imageVersion  = "grading-3"
+	recordVersion = "grading-6"
 )
 
 // An Env is a prepared task. Once validated, it is safe for concurrent use.

@@ -64,19 +64,26 @@ func (w *Work) Grade(ctx context.Context) (*Verdict, error) {
 		graded = rule.Read(reset...).With(graded)
 		maps.DeleteFunc(graded, func(name string, f filediff.File) bool { return f.Exists() && f.Equal(changes[name]) })
 	}
-	more, unlisted, err := w.carryBulk(ctx, sb, rule, c)
-	if err != nil {
-		return nil, fmt.Errorf("carrying the agent's changes: %w", err)
-	}
-	grade := w.env.gradeByTests
+	run := w.env.gradeByTests
 	if rewarded(w.env.Task) {
-		grade = w.env.gradeByVerifier
+		run = w.env.gradeByVerifier
 	}
-	v, err := grade(ctx, sb, ref, graded)
-	if v.Reset = slices.Concat(reset, more, v.Reset); unlisted > 0 {
-		v.Notes = append(v.Notes, fmt.Sprintf("%d more files were reset than are listed", unlisted))
+	grade := func(sb *fixtures.Sandbox) (*Verdict, error) {
+		more, unlisted, err := w.carryBulk(ctx, sb, rule, c)
+		if err != nil {
+			return nil, fmt.Errorf("carrying the agent's changes: %w", err)
+		}
+		v, err := run(ctx, sb, ref, graded)
+		if v.Reset = slices.Concat(reset, more, v.Reset); unlisted > 0 {
+			v.Notes = append(v.Notes, fmt.Sprintf("%d more files were reset than are listed", unlisted))
+		}
+		return v, err
 	}
-	return v, err
+	v, err := grade(sb)
+	if err != nil {
+		return v, err
+	}
+	return w.env.ruleOutOutage(ctx, ref, v, grade)
 }
 
 // carryBulk leaves in sb those of the bulk's files that may be graded. It names
@@ -109,11 +116,6 @@ func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 	v := judge(ref.rules, rd, ref.canaries.passing)
 	v.Log = r.Output.Log
 	r.Output.explain(v)
-	for _, system := range ecosystem.All() {
-		if !v.Resolved && e.Task.Environment.Network && len(rd.results.Status) == 0 && system.Outage != nil && system.Outage(v.Log) {
-			return v, fmt.Errorf("no test ran, because a registry of %s's failed:\n%s", system.Name, tail(v.Log))
-		}
-	}
 	return v, e.checkFailing(ctx, sb, ref, changes, rd, v)
 }
 

@@ -5,40 +5,71 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"path"
+	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // maxReports bounds the reports that are too large to load, once what the
 // tests printed is taken out of them.
 const maxReports = 16 << 20
 
+func earlierReports(sb *fixtures.Sandbox) string { return path.Join(sb.Home(), ".earlier-reports") }
+
+// A build overwrites or removes the reports of the one before, so a trap moves
+// them away before each. Its output is closed so that set -x does not show it.
+const keepReports = `_kept=%s; rm -rf "$_kept"; mkdir -p "$_kept"
+_keep() { (cd %s && find . -type f \( %s \) -exec sh -c 'for f; do mv "$f" "$(mktemp "$0/XXXXXX")"; done' "$_kept" {} +) || :; }
+set -T; trap '{ case $BASH_COMMAND in *[Mm][Vv][Nn]* | *gradle* | *-Dtest=*) _keep ;; esac; } 2>/dev/null' DEBUG
+`
+
+// keepingReports returns a script that loses no report, however many builds it starts.
+func keepingReports(sb *fixtures.Sandbox, p *plan, script string) string {
+	if p.Reports == nil {
+		return script
+	}
+	var tests []string
+	for _, pattern := range p.Reports {
+		tests = append(tests, "-path "+plain.ShellWord("./"+strings.ReplaceAll(path.Clean(pattern), "**/", "*")))
+	}
+	return fmt.Sprintf(keepReports, plain.ShellWord(earlierReports(sb)), plain.ShellWord(sb.Workdir()), strings.Join(tests, " -o ")) + script
+}
+
 // readReports returns the XML reports in sb. One that there is no room for is
 // cut short, and so is noted as unreadable when it is parsed.
 func readReports(ctx context.Context, sb *fixtures.Sandbox, p *plan) (map[string][]byte, error) {
-	var names []string
-	err := sb.ScanParts(ctx, sb.Workdir(), func(stamps map[string]string) error {
-		names = append(names, listing(stamps).where(p.isReport)...)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
 	var archive filediff.Archive
 	defer archive.Close()
-	files, err := fetch(ctx, &archive, sb, sb.Workdir(), names)
-	if err != nil {
-		return nil, err
+	files := filediff.Set{}
+	for dir, isReport := range map[string]func(string) bool{sb.Workdir(): p.isReport, earlierReports(sb): func(string) bool { return true }} {
+		var names []string
+		err := sb.ScanParts(ctx, dir, func(stamps map[string]string) error {
+			names = append(names, listing(stamps).where(isReport)...)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		found, err := fetch(ctx, &archive, sb, dir, names)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(files, found)
 	}
 	reports, room := map[string][]byte{}, maxReports
 	for _, name := range files.Paths() {
 		if reports[name] = files[name].Data; files[name].OnDisk() {
-			if reports[name], err = withoutPrints(files[name].Open(), room); err != nil {
+			short, err := withoutPrints(files[name].Open(), room)
+			if err != nil {
 				return nil, err
 			}
-			room -= len(reports[name])
+			reports[name], room = short, room-len(short)
 		}
 	}
 	return reports, nil

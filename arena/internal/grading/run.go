@@ -63,6 +63,7 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 	if err := write(ctx, sb, changes); err != nil {
 		return nil, err
 	}
+	command = keepingReports(sb, p, testlog.WithExitCode(command))
 	if r.Output, err = shell(ctx, sb, e.Task, command, planted.Vars, e.timeout()); err != nil || p.Reports == nil {
 		return r, err
 	}

@@ -46,7 +46,7 @@ func (o output) explain(v *Verdict) {
 
 // shell runs a script in the task's folder and environment.
 func shell(ctx context.Context, sb *fixtures.Sandbox, t task.Task, script string, vars map[string]string, timeout time.Duration) (output, error) {
-	var log testlog.Log
+	log := testlog.Log{Format: t.Grader.Format}
 	// An eval_script holds a whole patch, which can be too long for an argument.
 	script = t.Environment.Activate + "\n" + script
 	exit, err := sb.Run(ctx, fixtures.Cmd{

@@ -42,6 +42,7 @@ type reference struct {
 	*plan
 	rules    testlog.Rules
 	canaries canaries
+	outages  []string // the signs of failed downloads that its own runs showed
 }
 
 // Validate proves that the reference fix passes and that no change fails. If it
@@ -142,7 +143,7 @@ var faultSigns = []string{"no space left on device", "cannot allocate memory", "
 
 // mayBeAFault reports whether a failed validation could be the machine's doing.
 func (e *Env) mayBeAFault(rec *record) bool {
-	return e.Task.Environment.Network || slices.ContainsFunc(rec.runs(), func(r *run) bool {
+	return e.online() || slices.ContainsFunc(rec.runs(), func(r *run) bool {
 		log := bytes.ToLower(r.Output.Log)
 		return r.Output.TimedOut || r.Output.OutOfMemory || r.Output.Code == killed ||
 			slices.ContainsFunc(faultSigns, func(sign string) bool { return bytes.Contains(log, []byte(sign)) })
@@ -317,12 +318,14 @@ func (e *Env) rules(rec *record, after *testlog.Results) testlog.Rules {
 func (e *Env) interpret(rec *record) (*reference, error) {
 	p := rec.Plan
 	if rewarded(e.Task) {
-		return &reference{plan: p}, e.checkVerifier(rec)
+		return &reference{plan: p, outages: e.outages(rec.Before, rec.After)}, e.checkVerifier(rec)
 	}
 	after := e.parse(p, rec.After)
 	rules := e.rules(rec, after.results)
 	if v := judge(rules, after, nil); !v.Resolved {
-		rec.After.Output.explain(v)
+		if rec.After.Output.explain(v); e.outages(rec.After) != nil {
+			return nil, fmt.Errorf("a download failed while the reference fix was tested: %s\n%s", v.Reason, tail(rec.After.Output.Log))
+		}
 		return nil, invalid("it fails with its reference fix: %s\n%s", v.Reason, p.firstError(rec.After))
 	}
 	if e.Task.DeriveTests && len(rules.FailToPass) == 0 {
@@ -335,7 +338,7 @@ func (e *Env) interpret(rec *record) (*reference, error) {
 	if c.apart {
 		c.failing = e.parse(p, rec.Apart).failed
 	}
-	return &reference{p, rules, c}, nil
+	return &reference{p, rules, c, e.outages(rec.After)}, nil
 }
 
 // nothingTurns says why no test was found that only the reference fix passes.

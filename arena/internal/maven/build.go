@@ -103,12 +103,8 @@ var (
 	unresolved = regexp.MustCompile(`(?:Could not (?:resolve|collect) dependencies|Could not (?:find|transfer) (?:artifact|metadata)|Non-resolvable \w+ POM|` +
 		`(?:dependencies|artifacts?) could not be resolved|No plugin found for prefix|Error resolving version for plugin).*`)
 	errorLine = regexp.MustCompile(`\[(?:ERROR|FATAL)\].*|….*`) // or the rest of one that was cut
-	transfer  = regexp.MustCompile(`Could not transfer (?:artifact|metadata)`)
 	helpLink  = regexp.MustCompile(` *(@ .*)?-> \[Help \d+\].*`)
 )
-
-// TransferFailed reports whether a build's log shows that a repository could not be reached.
-func TransferFailed(log []byte) bool { return transfer.Match(log) }
 
 // BuildFailed reports whether a log shows a failed build, whose exit code a script may have lost.
 func BuildFailed(log []byte) bool { return bytes.Contains(log, []byte("BUILD FAILURE")) }
