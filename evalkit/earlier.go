@@ -163,6 +163,10 @@ func (e *execution) loadBaseline() error {
 		e.warn(fmt.Sprintf("not compared: the baseline is a report of the suite %s", baseline.SuiteID))
 		return nil
 	}
+	// "latest" has moved on since the first command, and what broke would be compared with itself.
+	if run, _ := runFolder(path); slices.Contains(e.sources, run) && baseline.Status != report.Complete && baseline.Baseline != nil {
+		return fmt.Errorf("%s is the unfinished run that this one goes on from; name the run that it was compared with, which began at %s", filepath.Base(run), baseline.Baseline.StartedAt)
+	}
 	if baseline.ModelMode == "scripted" && e.settings.Live() && !ranInLiveMode(path) ||
 		(Settings{Model: baseline.ModelMode}).Live() && e.settings.Model == "scripted" && e.settings.ModelSet {
 		return fmt.Errorf("its model was %s and this run's is %s; a scripted run is never compared with a live one", baseline.ModelMode, e.settings.Model)

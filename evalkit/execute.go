@@ -127,7 +127,7 @@ func (e *execution) describe() error {
 		e.report.Environment[key] = e.rules().Text(value)
 	}
 	e.header = header{SchemaVersion: report.SchemaVersion, Test: e.testName, Model: e.settings.Model, Environment: hideInputs(e.rules(), p.Environment)}
-	e.header.Repeats, e.header.RepeatSet = cmp.Or(e.settings.Repeat, p.Repeat, 1), e.settings.Repeat > 0
+	e.header.Repeats, e.header.RepeatSet = e.repeats(), e.settings.Repeat > 0 && !e.run.regrades
 	if e.settings.Shards > 1 {
 		e.header.Shard = e.settings.Shard
 	} else {
@@ -224,7 +224,8 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 				return
 			}
 			s := &slots[i]
-			if !e.stopper.admits(s.Cell) {
+			// A regrade judges all that the saved run holds, wherever that stopped.
+			if !e.run.regrades && !e.stopper.admits(s.Cell) {
 				continue
 			}
 			// What an earlier run paid for costs nothing now.

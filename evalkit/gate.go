@@ -28,6 +28,7 @@ type Gate struct {
 	treatment  bool     // its variant must have a baseline
 	assertion  bool     // it compares nothing
 	needsTable bool     // a shard says too little
+	rate       float64  // the share of each variant's trials that must pass, if that is its rule
 	// againstRun stands for Check and Suspects until the baseline run is known.
 	againstRun func(earlier, later *report.Report, shards int) ([]Suspect, error)
 	// size says if so many cases are too few, and whether no result could then pass.
@@ -43,7 +44,7 @@ var ErrNotJudged = errors.New("not judged")
 // least that share of its valid trials.
 func MinRate(rate float64, variants ...string) Gate {
 	return Gate{
-		Name: gateName(fmt.Sprintf("pass rate at least %g%%", 100*rate), variants), variants: variants, needsTable: true,
+		Name: gateName(fmt.Sprintf("pass rate at least %g%%", 100*rate), variants), variants: variants, rate: rate, needsTable: true,
 		mistake: unless(rate >= 0 && rate <= 1, "a rate is a share from 0 to 1"),
 		Check: eachSummary(variants, func(s report.Summary) error {
 			if s.Rate.Value < rate {
@@ -58,7 +59,7 @@ func MinRate(rate float64, variants ...string) Gate {
 // with no name under all.
 func AllPass(variants ...string) Gate {
 	return Gate{
-		Name: gateName("every trial passes", variants), variants: variants, assertion: len(variants) == 0,
+		Name: gateName("every trial passes", variants), variants: variants, rate: 1, assertion: len(variants) == 0,
 		Check: eachSummary(variants, func(s report.Summary) error {
 			if s.Counts.Fail > 0 {
 				return fmt.Errorf("%d of %d failed", s.Counts.Fail, s.Counts.Pass+s.Counts.Fail)

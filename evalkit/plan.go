@@ -28,7 +28,8 @@ type Options struct {
 	// Allow is the share of trials, from 0 to 1, that may be invalid or errors.
 	Allow float64
 	// StopEarly runs the cases in a seeded random order, and starts no more once
-	// every comparison of pass rates is settled. It needs two variants or more.
+	// every comparison of pass rates is settled, and the rest could not change
+	// [AllPass] or [MinRate]. It needs two variants or more.
 	StopEarly bool
 	// Redact lists further patterns to keep out of everything that this suite saves.
 	Redact []*regexp.Regexp

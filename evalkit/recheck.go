@@ -59,7 +59,10 @@ func (e *execution) recheck(t *testing.T) {
 		rows = slices.DeleteFunc(rows, unjudged)
 		soFar.Rechecks = append(soFar.Rechecks, rows...)
 		e.update(func(r *report.Report) { r.Rechecks = soFar.Rechecks })
-		if len(rows) < len(slots) { // the budget, a signal or a filter
+		if e.run.regrades && slices.ContainsFunc(slots, func(s slot) bool { return !e.hasEarlier(s.Cell) }) {
+			e.warn("a gate asks for extra trials that the saved run lacks; to run them, use EVALKIT_RESUME")
+		}
+		if len(rows) < len(slots) { // that, the budget, a signal or a filter
 			return
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -147,4 +148,33 @@ func TestGatesThatCannotDecide(t *testing.T) {
 	expect(t, testenv.Child(t, baseline, set("GATE", "wide"), set("STOP", "1")), 0, "StopEarly is off")
 	expect(t, testenv.Child(t, baseline, set("GATE", "wide"), spoil), 1, "failed: new: a loss of 0.4 is not ruled out; the verdict is worse, with a difference of -1")
 	expect(t, testenv.Child(t, baseline, set("GATE", "old"), spoil), 0)
+}
+
+func TestAResumeIsNotItsOwnBaseline(t *testing.T) {
+	if testenv.InChild() {
+		guarded(t)
+		return
+	}
+	settings := []string{"EVALKIT_MODEL=live", "EVALKIT_OUT=" + filepath.Dir(testenv.Child(t).Run), "EVALKIT_BASELINE=latest", set("WRONG", "c02")}
+	short := testenv.Child(t, append(settings, "EVALKIT_BUDGET_USD=5")...)
+	expect(t, short, 1, "the budget of $5 is spent")
+	resumed := resume(t, short, settings...)
+	expect(t, resumed, 1, "is the unfinished run that this one goes on from")
+	assert.Equal(t, calls(resumed), 0)
+}
+
+func TestRegradeWithExtraTrials(t *testing.T) {
+	if testenv.InChild() {
+		guarded(t)
+		return
+	}
+	baseline, flaky := "EVALKIT_BASELINE="+testenv.Child(t).Run, set("FLAKY", "c03")
+	same := regrade(t, testenv.Child(t, baseline, flaky), baseline)
+	expect(t, same, 0, "2 extra trials", "Verdicts that changed: none")
+
+	lacking := regrade(t, testenv.Child(t, flaky), baseline)
+	expect(t, lacking, 1, "a gate asks for extra trials that the saved run lacks; to run them, use EVALKIT_RESUME")
+	resumed := resume(t, lacking, baseline, flaky)
+	expect(t, resumed, 0)
+	assert.Equal(t, calls(resumed), 2)
 }

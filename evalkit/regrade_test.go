@@ -193,3 +193,13 @@ func TestAnExternalSubjectIsPaidOnlyForWhatItSeesAnew(t *testing.T) {
 	assert.Equal(t, calls(r), 2)
 	assert.Equal(t, outcomes(r.Report(t, "s")), "fail fail fail fail")
 }
+
+func TestARegradeDoesNotPinTheRepeats(t *testing.T) {
+	if testenv.InChild() {
+		repeat, _ := strconv.Atoi(param("REPEAT"))
+		evalkit.Run(t, suite{ID: "s", Cases: named("a"), Subject: echo, Options: evalkit.Options{Repeat: repeat}})
+		return
+	}
+	expect(t, resume(t, regrade(t, testenv.Child(t)), set("REPEAT", "3")), 0, "3 of 3 passed")
+	expect(t, resume(t, regrade(t, testenv.Child(t, "EVALKIT_REPEAT=2"))), 0, "2 of 2 passed")
+}

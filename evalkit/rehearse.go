@@ -56,7 +56,7 @@ func (e *execution) asksAnew(trial *Trial, found *earlierTrial) bool {
 // rehearse runs the subject against the saved replies, and describes what differs.
 func (e *execution) rehearse(trial *Trial, found *earlierTrial) (difference string) {
 	s := &stage{record: found.Attempt, dir: filepath.Join(found.source.dir, trial.folder())}
-	double := &Trial{Suite: trial.Suite, ID: trial.ID, Case: trial.Case, Variant: trial.Variant, Repeat: trial.Repeat, execution: e, t: trial.t, stage: s}
+	double := trial.double(s)
 	ctx := context.WithValue(e.ctx, trialKey{}, double)
 	if e.plan.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -75,6 +75,11 @@ func (e *execution) rehearse(trial *Trial, found *earlierTrial) (difference stri
 		return double.fault.Error()
 	}
 	return ""
+}
+
+// double returns a stand-in for the trial, which keeps nothing and pays for nothing.
+func (t *Trial) double(s *stage) *Trial {
+	return &Trial{Suite: t.Suite, ID: t.ID, Case: t.Case, Variant: t.Variant, Repeat: t.Repeat, execution: t.execution, t: t.t, stage: s}
 }
 
 // nowhere takes a rehearsal's evidence.

@@ -9,13 +9,15 @@ import (
 	"github.com/agenteval/agenteval/evalkit/stats"
 )
 
-// A stopper ends a suite once all its comparisons are settled. It looks at cases
-// in the order in which they started: quick ones are no fair sample. A nil
-// stopper ends nothing.
+// A stopper ends a suite once all its comparisons, and its gates on a rate, are
+// settled. It looks at cases in the order in which they started: quick ones are
+// no fair sample. A nil stopper ends nothing.
 type stopper struct {
 	mu          sync.Mutex
 	comparisons []report.Comparison
 	sequences   []stats.Sequence
+	gates       []Gate
+	totals      map[report.Variant]*total
 	cases       []tally // in running order
 	place       map[int]int
 	started     int // cases
@@ -29,6 +31,9 @@ type tally struct {
 	passes, valid map[report.Variant]float64
 }
 
+// A total is one variant's trials: those that passed, failed, or have no verdict yet.
+type total struct{ pass, fail, open float64 }
+
 // newStopper also puts the slots into the order that the report will assume.
 func newStopper(p *Plan, slots []slot) *stopper {
 	if !p.StopEarly {
@@ -39,13 +44,17 @@ func newStopper(p *Plan, slots []slot) *stopper {
 		ranks[i] = report.Stopping{Seed: p.ID}.Rank(row.ID)
 	}
 	slices.SortStableFunc(slots, func(a, b slot) int { return strings.Compare(ranks[a.Case], ranks[b.Case]) })
-	s := &stopper{place: map[int]int{}}
+	s := &stopper{gates: p.Gates, totals: map[report.Variant]*total{}, place: map[int]int{}}
 	for i, slot := range slots {
 		if i == 0 || slot.Case != slots[i-1].Case {
 			s.place[slot.Case] = len(s.cases)
 			s.cases = append(s.cases, tally{passes: map[report.Variant]float64{}, valid: map[report.Variant]float64{}})
 		}
 		s.cases[len(s.cases)-1].left++
+		if s.totals[slot.Variant] == nil {
+			s.totals[slot.Variant] = &total{}
+		}
+		s.totals[slot.Variant].open++
 	}
 	// The report alone decides what is compared with what.
 	var sketch report.Report
@@ -80,17 +89,22 @@ func (s *stopper) ended(c Cell, outcome report.Outcome) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	own := &s.cases[s.place[c.Case]]
-	own.left--
-	if outcome == report.Pass {
-		own.passes[c.Variant]++
+	own, all := &s.cases[s.place[c.Case]], s.totals[c.Variant]
+	if own.left--; outcome != "" {
+		all.open--
 	}
-	if outcome == report.Pass || outcome == report.Fail {
+	switch outcome {
+	case report.Pass:
+		own.passes[c.Variant]++
 		own.valid[c.Variant]++
+		all.pass++
+	case report.Fail:
+		own.valid[c.Variant]++
+		all.fail++
 	}
 	for ; s.seen < len(s.cases) && s.cases[s.seen].left == 0; s.seen++ {
 		next := s.cases[s.seen]
-		s.settled = len(s.comparisons) > 0
+		s.settled = len(s.comparisons) > 0 && !slices.ContainsFunc(s.gates, s.undecided)
 		for i, c := range s.comparisons {
 			if b, t := c.Baseline, c.Treatment; next.valid[b] > 0 && next.valid[t] > 0 {
 				s.sequences[i].Add(next.passes[t]/next.valid[t] - next.passes[b]/next.valid[b])
@@ -98,6 +112,20 @@ func (s *stopper) ended(c Cell, outcome report.Outcome) {
 			s.settled = s.settled && s.sequences[i].Settled()
 		}
 	}
+}
+
+// undecided reports whether the open trials could still change a gate on a rate.
+func (s *stopper) undecided(gate Gate) (undecided bool) {
+	for v, t := range s.totals {
+		switch trials := t.pass + t.fail + t.open; {
+		case !isChosen(v, gate.variants):
+		case (t.pass+t.open)/trials < gate.rate:
+			return false
+		case t.pass/trials < gate.rate:
+			undecided = true
+		}
+	}
+	return undecided
 }
 
 // describeStop says in the report how many trials were not needed: those of the

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"gotest.tools/v3/assert"
@@ -139,4 +140,46 @@ func TestWorkingDay(t *testing.T) {
 		t.Logf("a gain of %s: %v calls a day against %d, or %.1f%%", day.gain, counts, inFull, 100*share)
 		assert.Check(t, share <= day.target)
 	}
+}
+
+func TestStopEarlyWaitsForGatesOnARate(t *testing.T) {
+	if testenv.InChild() {
+		p := simulated()
+		order := report.Stopping{Seed: p.ID}
+		last := slices.MaxFunc(p.Cases, func(a, b evalkit.Row) int { return strings.Compare(order.Rank(a.ID), order.Rank(b.ID)) })
+		p.Judge = func(_ context.Context, trial *evalkit.Trial, _ *report.Result) error {
+			if trial.Variant.Arm == "old" || trial.ID == last.ID {
+				return evalkit.Mark(report.Fail, errors.New("not solved"))
+			}
+			return nil
+		}
+		p.Gates = map[string][]evalkit.Gate{
+			"all": {evalkit.AllPass("new")}, "high": {evalkit.MinRate(0.999, "new")}, "low": {evalkit.MinRate(0.25, "new")}, "lost": {evalkit.AllPass()},
+		}[param("GATE")]
+		evalkit.Execute(t, p)
+		return
+	}
+	t.Parallel()
+	expect(t, testenv.Child(t, set("GATE", "all")), 1, "new: 1 of 200 failed")
+	expect(t, testenv.Child(t, set("GATE", "high")), 1, "new: 199 of 200 passed")
+	expect(t, testenv.Child(t, set("GATE", "low")), 0, "saved 300 of 400 trials")
+	expect(t, testenv.Child(t, set("GATE", "lost")), 1, "Stopped early")
+}
+
+// With Parallel, a run holds the cases that had begun when it was settled.
+func TestRegradeKeepsAllCasesOfAStoppedRun(t *testing.T) {
+	if testenv.InChild() {
+		p := simulated()
+		if param("LONGER") != "" {
+			p.Gates = []evalkit.Gate{evalkit.MinRate(0.4, "new")}
+		}
+		evalkit.Execute(t, p)
+		return
+	}
+	t.Parallel()
+	first := testenv.Child(t, set("GAIN", "0.6"), set("LONGER", "1"), "EVALKIT_PARALLEL=8")
+	expect(t, first, 0, "Stopped early")
+	want, got := first.Report(t, "s"), regrade(t, first).Report(t, "s")
+	assert.Equal(t, got.ResultsSHA256, want.ResultsSHA256)
+	assert.DeepEqual(t, got.Stopping, want.Stopping)
 }

@@ -6,8 +6,9 @@ import "github.com/agenteval/agenteval/evalkit/internal/table"
 //
 // The columns, or a case's keys, are id, input, want (or expected), task, source
 // and boundary, in any order and any case. Cases with no id are numbered, and
-// [Run] refuses to compare with a want that is missing. Some case must give each
-// field of the input that is neither a pointer nor tagged omitempty. A struct is given as an object, as JSON in a cell, or
+// [Run] refuses to compare with a want that is missing. Every case must give each
+// field of the input that is neither a pointer nor tagged omitempty, and some
+// case each list or map. A struct is given as an object, as JSON in a cell, or
 // as one column for each field: input.city, or just city if only one of In and
 // Out has that field. Columns called notes, comment or description, or that start
 // with _, are ignored, as are the extra columns of a CSV file that lacks none.

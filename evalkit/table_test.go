@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
 
 	"github.com/agenteval/agenteval/evalkit"
 )
@@ -38,7 +39,7 @@ func TestLoadCasesAsPeopleSaveThem(t *testing.T) {
 	}
 	const (
 		first  = `{"id":"refund","input":{"text":"Café, \"now\"","amount":1234.5,"zip":"007"},"want":{"team":"billing","urgent":true},"source":"ticket"}`
-		second = `{"ID":2,"Input":{"Text":"two\nlines","Amount":3},"Expected":{"team":"no"}}`
+		second = `{"ID":2,"Input":{"Text":"two\nlines","Amount":3,"zip":""},"Expected":{"team":"no"}}`
 		header = "id,text,amount,zip,team,urgent,source\n"
 		rows   = "refund,\"Café, \"\"now\"\"\",1234.5,007,billing,true,ticket\n2,\"two\nlines\",3,,no,false,\n"
 	)
@@ -51,7 +52,7 @@ func TestLoadCasesAsPeopleSaveThem(t *testing.T) {
 		"titled.csv":    "Routing cases,,\n,,\n" + header + ",,,,,,\n# a comment\n" + rows + "\n" + header,
 		"padded.csv":    "id, text, amount, zip, team, urgent, source\nrefund, \"Café, \"\"now\"\"\", \"1,234.5\", 007 , billing, yes, ticket\n2, \"two\nlines\", 3, , no, no\n",
 		"european.csv":  "sep=;\n;ID;Input.Text;AMOUNT;Post Code;want.team;Urgent;Source;Owner\n0;refund;\"Café, \"\"now\"\"\";1234,5;007;billing;TRUE;ticket;x\n1;2;\"two\nlines\";3;;no;FALSE;;y\n",
-		"in-a-cell.tsv": "name\tinput\twant\tsource\nrefund\t" + `{"text":"Café, \"now\"","amount":1234.5,"zip":"007"}` + "\t" + `{"team":"billing","urgent":true}` + "\tticket\n2\t" + `{"text":"two\nlines","amount":3}` + "\t" + `{"team":"no"}` + "\t\n",
+		"in-a-cell.tsv": "name\tinput\twant\tsource\nrefund\t" + `{"text":"Café, \"now\"","amount":1234.5,"zip":"007"}` + "\t" + `{"team":"billing","urgent":true}` + "\tticket\n2\t" + `{"text":"two\nlines","amount":3,"zip":""}` + "\t" + `{"team":"no"}` + "\t\n",
 		"list.yaml": `
 - id: refund
   input: {text: 'Café, "now"', amount: 1234.5, zip: 007}
@@ -63,6 +64,7 @@ func TestLoadCasesAsPeopleSaveThem(t *testing.T) {
     two
     lines
   amount: 3
+  zip: ""
   want: {<<: *route, team: no, urgent: no}
 `,
 		"by-id.yml": "refund: " + strings.Replace(first, `"id":"refund",`, "", 1) + "\n---\n" + second + "\n",
@@ -182,6 +184,34 @@ func TestEveryInputFieldIsFilledOrRefused(t *testing.T) {
 	only, err := loadTable[struct{ Task string }, struct{ Source string }](t, "c.csv", "task,source\nfind it,the manual\n")
 	assert.NilError(t, err)
 	assert.Equal(t, only[0].Input.Task+"|"+only[0].Want.Source, "find it|the manual")
+}
+
+func TestEveryRowGivesItsInputFields(t *testing.T) {
+	type place struct{ City string }
+	type input struct {
+		Text     string
+		From, To place
+		Stops    []place
+		Hint     string `json:",omitempty"`
+	}
+	const whole = "- {text: a, from.city: b, to: {city: c}, stops: [{city: d}], hint: e}\n"
+	for second, lack := range map[string]string{
+		"{from.city: b, to.city: c}":                                  "line 2: no input.Text;",
+		"{text: null, from.city: b, to.city: c}":                      "line 2: no input.Text;",
+		"{text: a, from.city: b}":                                     "line 2: no input.To;",
+		"{text: a, from.city: b, to: {}}":                             "line 2: no input.To.City;",
+		"{text: a, from.city: b, to.city: c, stops: [{city: d}, {}]}": "line 2: no input.Stops.2.City;",
+		"{input: null}":                                               "line 2: no input",
+	} {
+		_, err := loadTable[input, string](t, "c.yaml", whole+"- "+second)
+		assert.Check(t, cmp.ErrorContains(err, lack), second)
+	}
+	_, err := loadTable[input, string](t, "c.yaml", whole+`- {text: "", from.city: b, to.city: c}`)
+	assert.NilError(t, err)
+	_, err = loadTable[string, string](t, "c.jsonl", `{"input": "a"}`+"\n"+`{"input": null}`)
+	assert.ErrorContains(t, err, "line 2: no input")
+	_, err = loadTable[tableOrder, string](t, "c.csv", "text,amount,zip\n,1,007\n,2,\n")
+	assert.ErrorContains(t, err, "no case gives the input's Text;")
 }
 
 func TestLoadCasesTellsAMissingWantFromAnEmptyOne(t *testing.T) {

@@ -59,7 +59,9 @@ func withoutWant[Out any](checks []Check[Out]) []Check[Out] {
 		var reads bool
 		guarded[i] = func(ctx context.Context, got, none Out) error {
 			once.Do(func() {
-				ended, cancel := context.WithCancel(context.WithValue(ctx, trialKey{}, (*Trial)(nil)))
+				double := TrialFrom(ctx).double(&stage{})
+				defer double.release()
+				ended, cancel := context.WithCancel(context.WithValue(ctx, trialKey{}, double))
 				cancel()
 				holds := func(want Out) bool {
 					return contain("a check", func() error { return check(ended, got, want) }) == nil

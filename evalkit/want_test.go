@@ -26,6 +26,10 @@ func TestAStubGainsNothingByAMissingWantOrAnEmptyCheck(t *testing.T) {
 			}
 			return nil
 		},
+		"scores-first": func(ctx context.Context, got, want string) error {
+			evalkit.TrialFrom(ctx).Score("length", float64(len(got)))
+			return evalkit.Equal[string]()(ctx, got, want)
+		},
 		"ok-excludes": evalkit.Excludes("sorry"),
 		"ok-own":      func(ctx context.Context, _, _ string) error { evalkit.TrialFrom(ctx).Score("tone", 1); return nil },
 	}

@@ -92,7 +92,7 @@ func (g given) storeList(dst reflect.Value, v *yaml.Node) error {
 		return fmt.Errorf("want %d items, not %d", dst.Len(), len(v.Content))
 	}
 	for i, item := range v.Content {
-		if err := g.store(dst.Index(i), item); err != nil {
+		if err := g.below(strconv.Itoa(i+1)).store(dst.Index(i), item); err != nil {
 			return fmt.Errorf("item %d: %w", i+1, err)
 		}
 	}
@@ -106,7 +106,7 @@ func (g given) storeObject(dst reflect.Value, v *yaml.Node) error {
 	if dst.Kind() == reflect.Map && dst.IsNil() {
 		dst.Set(reflect.MakeMap(dst.Type()))
 	}
-	g.note(dst.Type(), "")
+	g.enter(dst.Type())
 	seen := map[string]bool{}
 	for key, member := range members(v) {
 		var err error
@@ -120,7 +120,7 @@ func (g given) storeObject(dst reflect.Value, v *yaml.Node) error {
 				if earlier := dst.MapIndex(k); earlier.IsValid() { // from another column
 					item.Set(earlier)
 				}
-				err = g.store(item, member)
+				err = g.below(key).store(item, member)
 				dst.SetMapIndex(k, item)
 			}
 		default:
@@ -139,7 +139,7 @@ func (g given) storeField(dst reflect.Value, name string, v *yaml.Node) error {
 	if !ok {
 		return fmt.Errorf("no such field; want one of %s", strings.Join(fieldNames(dst.Type()), ", "))
 	}
-	g.note(dst.Type(), f.name)
+	g.note(dst.Type(), f, v)
 	for _, i := range f.index {
 		if dst.Kind() == reflect.Pointer { // an embedded struct
 			if dst.IsNil() && !dst.CanSet() {
@@ -151,7 +151,7 @@ func (g given) storeField(dst reflect.Value, name string, v *yaml.Node) error {
 		}
 		dst = dst.Field(i)
 	}
-	return g.store(dst, v)
+	return g.below(f.name).store(dst, v)
 }
 
 var booleans = map[string]bool{"true": true, "yes": true, "y": true, "1": true, "false": false, "no": false, "n": false, "0": false}

@@ -40,7 +40,7 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 	if err != nil {
 		return nil, err
 	}
-	cols := &columns{in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), known: map[string][]string{}, inputs: given{}}
+	cols := &columns{in: reflect.TypeFor[In](), out: reflect.TypeFor[Out](), known: map[string][]string{}, inputs: given{"input.", filled{}, filled{}}}
 	rows, err := parse(data, strings.ToLower(filepath.Ext(path)), cols)
 	if err != nil {
 		return nil, bounded.Clip(fmt.Errorf("%s: %w", path, err))
@@ -50,21 +50,22 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 	}
 	cases := make([]Case[In, Out], len(rows))
 	seen := map[string]string{}
-	var errs bounded.Errors
+	var errs, gaps bounded.Errors
 	var anyWant bool
 	for i, r := range rows {
 		c := &cases[i]
+		clear(cols.inputs.row)
 		has, err := cols.fill(reflect.ValueOf(c).Elem(), r.value)
 		// An empty cell can mean the empty text or nil, but an empty column means nothing.
 		want := has["want"]
 		anyWant = anyWant || want != nil && (!isBlank(want) || want.Tag == null && nullable(cols.out))
-		c.WantMissing = want == nil || isBlank(want) && !nullable(cols.out) && (want.Tag == null || cols.out.Kind() != reflect.String)
+		c.WantMissing = want == nil || isMissing(want, cols.out)
 		if c.ID = strings.TrimSpace(c.ID); has["id"] == nil {
 			c.ID = fmt.Sprint("case-", i+1)
 		}
 		switch first, used := seen[c.ID]; {
 		case err != nil:
-		case has["input"] == nil:
+		case has["input"] == nil, len(cols.inputs.row) == 0 && isMissing(has["input"], cols.in):
 			err = errors.New("no input")
 		case c.ID == "":
 			err = errors.New("the id is empty")
@@ -72,6 +73,9 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 			err = fmt.Errorf("the id %q is already used at %s", c.ID, first)
 		default:
 			seen[c.ID] = r.where
+			if absent := cols.inputs.row.absent(); len(absent) > 0 {
+				gaps.Add(fmt.Errorf("%s, %s: no %s; write a value, or make the field a pointer or tag it omitempty", path, r.where, strings.Join(absent, ", ")))
+			}
 			continue
 		}
 		errs.Add(fmt.Errorf("%s, %s: %w", path, r.where, err))
@@ -79,10 +83,12 @@ func Load[In, Out any](path string) ([]Case[In, Out], error) {
 	if err := errs.Err(); err != nil {
 		return nil, err
 	}
-	delete(cols.inputs, reflect.TypeFor[Case[In, Out]]())
-	if absent := cols.inputs.absent(); len(absent) > 0 {
+	if absent := cols.inputs.table.absent(); len(absent) > 0 {
 		return nil, fmt.Errorf("%s: no case gives the input's %s; add a column or key such as input.%s, or make the field a pointer or tag it omitempty",
 			path, strings.Join(absent, ", "), absent[0])
+	}
+	if err := gaps.Err(); err != nil {
+		return nil, err
 	}
 	for i := 0; !anyWant && i < len(cases); i++ {
 		cases[i].WantMissing = true
@@ -185,13 +191,18 @@ func (c *columns) fill(dst reflect.Value, v *yaml.Node) (map[string]*yaml.Node, 
 		if has[path[0]] == nil || isBlank(has[path[0]]) {
 			has[path[0]] = item
 		}
-		for _, name := range slices.Backward(path) {
+		for _, name := range slices.Backward(path[1:]) {
 			item = &yaml.Node{Tag: object, Content: []*yaml.Node{newText(name), item}}
 		}
+		var notes given
 		if path[0] == "input" {
-			return c.inputs.store(dst, item)
+			notes = c.inputs
 		}
-		return given(nil).store(dst, item)
+		f, _ := findField(dst.Type(), path[0])
+		if err := notes.store(dst.FieldByIndex(f.index), item); err != nil {
+			return fmt.Errorf("%s: %w", path[0], err)
+		}
+		return nil
 	}
 	for key, item := range members(v) {
 		path, err := c.resolve(key)
