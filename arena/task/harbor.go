@@ -15,6 +15,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/dockerfile"
 )
 
 // harborSettings holds the part of task.toml that is supported. Any other key
@@ -165,7 +166,7 @@ func (h *harborTask) readSettings(s *harborSettings) {
 		h.refuse("verifier.environment_mode = " + mode)
 	}
 	for i, user := range []any{s.Agent.User, s.Verifier.User} {
-		if user != nil && !isRoot(fmt.Sprint(user)) {
+		if user != nil && !dockerfile.IsRoot(fmt.Sprint(user)) {
 			h.refuse(fmt.Sprintf("%s.user = %v (a user other than root)", []string{"agent", "verifier"}[i], user))
 		}
 	}
@@ -187,11 +188,6 @@ func harborTags(s *harborSettings) []string {
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
-
-func isRoot(user string) bool {
-	name, _, _ := strings.Cut(user, ":")
-	return name == "root" || name == "0"
-}
 
 // network reports whether the sandbox, which the agent and the verifier share, has the network.
 func (h *harborTask) network(s *harborSettings) bool {
@@ -255,8 +251,6 @@ func (h *harborTask) readFiles() {
 	}
 }
 
-var stageOrUser = regexp.MustCompile(`(?m)^[ \t]*(FROM|USER)[ \t]+(\S+)`)
-
 func (h *harborTask) readDockerfile(path string) {
 	data, err := bounded.Document.ReadFile(path)
 	if errors.Is(err, os.ErrNotExist) {
@@ -267,9 +261,10 @@ func (h *harborTask) readDockerfile(path string) {
 		return
 	}
 	h.Environment.Dockerfile = path
-	if all := stageOrUser.FindAllStringSubmatch(string(data), -1); len(all) > 0 {
-		if last := all[len(all)-1]; last[1] != "FROM" && !isRoot(last[2]) {
-			h.refuse("USER " + last[2] + " in the Dockerfile (a user other than root)")
-		}
+	if user := dockerfile.User(string(data)); user != "" && !dockerfile.IsRoot(user) {
+		h.refuse("USER " + user + " in the Dockerfile (a user other than root)")
+	}
+	if _, err := dockerfile.Classic(string(data)); err != nil {
+		h.fault("%v", err)
 	}
 }

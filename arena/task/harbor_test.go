@@ -79,6 +79,7 @@ func TestHarborRefusesByName(t *testing.T) {
 	for want, files := range map[string]tree{
 		"environment/docker-compose.yaml":           {"environment/docker-compose.yaml": ""},
 		"USER app in the Dockerfile":                {"environment/Dockerfile": "FROM base\nUSER app\n"},
+		"RUN --mount=type=ssh":                      {"environment/Dockerfile": "FROM base\nRUN --mount=type=ssh true\n"},
 		"instruction.md is missing":                 {"instruction.md": "absent"},
 		"tests/test.sh is missing":                  {"tests/test.sh": "absent"},
 		"task.toml is missing":                      {"task.toml": "absent"},

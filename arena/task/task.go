@@ -99,7 +99,12 @@ type Grader struct {
 	// Network gives the tests the network, though the agent has none.
 	Network bool `json:",omitempty"`
 	// Tests is a Harbor task's tests folder, whose test.sh writes the reward.
-	Tests   string
+	Tests string
+	// RewardKey names the reward that decides. The default is "reward", or the only one.
+	RewardKey string `json:",omitempty"`
+	// MinReward is the least of it that resolves the task. The default is 1.
+	MinReward float64 `json:",omitempty"`
+
 	Vars    map[string]string
 	Timeout time.Duration // the default is 30 minutes
 }

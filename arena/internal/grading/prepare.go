@@ -32,7 +32,7 @@ func Prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	redact.Variables(t.Environment.Vars)
 	redact.Variables(t.Grader.Vars)
 	e, err := prepare(ctx, t, base)
-	if _, ok := errors.AsType[ecosystem.InvalidError](err); ok {
+	if _, ok := errors.AsType[ecosystem.InvalidError](err); ok || errors.Is(err, gitx.ErrIncomplete) {
 		err = invalid("%w", err)
 	}
 	if err != nil {
@@ -47,7 +47,7 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 		base = fixtures.Image{Name: env.Image, Dockerfile: env.Dockerfile, BuildTimeout: env.BuildTimeout}
 	}
 	e := &Env{Task: t, Spec: fixtures.Spec{
-		Image: base, Workdir: env.Workdir, Root: env.Root, Network: env.Network,
+		Image: base, Workdir: env.Workdir, Root: env.Root, Network: env.Network || t.Grader.Network, Services: rewarded(t),
 		Env: env.Vars, CPUs: env.CPUs, MemoryMB: env.MemoryMB,
 	}}
 	if !env.InImage && (base.Name != "" || base.Dockerfile != "") { // the image's own folder may not be empty

@@ -151,12 +151,18 @@ func TestRewards(t *testing.T) {
 	got, err := Rewards(map[string][]byte{"reward.json": []byte(`{"a": 1, "b": 0.5}`), "reward.txt": []byte("1")})
 	assert.NilError(t, err)
 	assert.DeepEqual(t, got, map[string]float64{"a": 1, "b": 0.5})
-	assert.Equal(t, Deciding(got), 0.5)
-	assert.Equal(t, Deciding(map[string]float64{"reward": 1, "style": 0}), 1.0)
+	_, err = Deciding(got, "")
+	assert.ErrorContains(t, err, `["a" "b"]: set Grader.RewardKey`)
+	for content, key := range map[string]string{`{"reward": true, "style": false}`: "", `{"accuracy": 1}`: "", `{"success": 1, "reward": 0}`: "success"} {
+		got, err = Rewards(map[string][]byte{"reward.json": []byte(content)})
+		assert.NilError(t, err)
+		reward, err := Deciding(got, key)
+		assert.Assert(t, err == nil && reward == 1, content)
+	}
 
 	got, err = Rewards(map[string][]byte{"reward.txt": []byte("\ufeff 0.25\r\n")})
 	assert.NilError(t, err)
-	assert.Equal(t, Deciding(got), 0.25)
+	assert.DeepEqual(t, got, map[string]float64{"reward": 0.25})
 
 	_, err = Rewards(nil)
 	assert.ErrorContains(t, err, "wrote neither")

@@ -2,10 +2,13 @@ package testlog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/agenteval/agenteval/internal/bounded"
@@ -23,16 +26,19 @@ func Rewards(files map[string][]byte) (map[string]float64, error) {
 		if err := bounded.Settings.Check(int64(len(data))); err != nil {
 			return nil, fmt.Errorf("reward.json is %w", err)
 		}
-		var named map[string]*float64
-		if err := json.Unmarshal(trimText(data), &named); err != nil || len(named) == 0 {
-			return nil, fmt.Errorf("reward.json must map names to numbers, but holds %.80q", data)
-		}
+		var named map[string]any
+		err := json.Unmarshal(trimText(data), &named)
 		rewards := map[string]float64{}
-		for name, v := range named {
-			if v == nil {
-				return nil, fmt.Errorf("reward.json must map names to numbers, but holds %.80q", data)
+		for name, value := range named {
+			switch v := value.(type) {
+			case float64:
+				rewards[name] = v
+			case bool:
+				rewards[name] = map[bool]float64{true: 1}[v]
 			}
-			rewards[name] = *v
+		}
+		if err != nil || len(rewards) == 0 || len(rewards) < len(named) {
+			return nil, fmt.Errorf("reward.json must map names to numbers, but holds %.80q", data)
 		}
 		return rewards, nil
 	}
@@ -51,15 +57,17 @@ func trimText(data []byte) []byte {
 	return bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 }
 
-// Deciding returns the reward that decides a trial: the one named "reward", or
-// else the lowest.
-func Deciding(rewards map[string]float64) float64 {
-	if v, ok := rewards["reward"]; ok {
-		return v
+// Deciding returns the reward that decides a trial: the one named key or, with
+// no key, the one named "reward" or the only one. Among several, nothing says
+// which is a success and which a count of errors.
+func Deciding(rewards map[string]float64, key string) (float64, error) {
+	names := slices.Sorted(maps.Keys(rewards))
+	if len(names) == 1 && (key == "" || names[0] == "reward") { // reward.txt has no names
+		key = names[0]
 	}
-	lowest := math.Inf(1)
-	for _, v := range rewards {
-		lowest = min(lowest, v)
+	key = cmp.Or(key, "reward")
+	if v, ok := rewards[key]; ok {
+		return v, nil
 	}
-	return lowest
+	return 0, fmt.Errorf("the verifier gave no reward named %q, but %.40q: set Grader.RewardKey to the one that decides", key, names[:min(len(names), 20)])
 }
