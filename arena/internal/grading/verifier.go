@@ -57,6 +57,10 @@ func (e *Env) verify(ctx context.Context, sb *fixtures.Sandbox, changes filediff
 		}
 	}
 	r = &run{Files: map[string][]byte{}}
+	if forges, err := forgesRewards(ctx, sb); err != nil || forges {
+		r.Files[forged] = []byte("yes")
+		return r, discarded, err
+	}
 	if r.Output, err = shell(ctx, sb, e.Task, cmp.Or(g.Command, runScript(testsDir+"/test.sh")), g.Vars, e.timeout()); err != nil {
 		return nil, nil, err
 	}
@@ -99,6 +103,10 @@ func (e *Env) reward(r *run) (*Verdict, error) {
 		v.Reason = e.cutShort(r.Output)
 		return v, nil
 	}
+	if r.Files[forged] != nil {
+		v.Reason = "a process that was left running writes rewards in " + rewardDir
+		return v, nil
+	}
 	var err error
 	if v.Scores, err = testlog.Rewards(r.Files); err != nil && r.Output.OutOfMemory {
 		v.Reason = "the verifier gave no reward"
@@ -106,8 +114,11 @@ func (e *Env) reward(r *run) (*Verdict, error) {
 	} else if err != nil {
 		return v, fmt.Errorf("%w; its output ends:\n%s", err, tail(r.Output.Log))
 	}
-	reward := testlog.Deciding(v.Scores)
-	if v.Resolved = reward >= 1; !v.Resolved {
+	reward, err := testlog.Deciding(v.Scores, e.Task.Grader.RewardKey)
+	if err != nil {
+		return v, invalid("%w", err)
+	}
+	if v.Resolved = reward >= cmp.Or(e.Task.Grader.MinReward, 1); !v.Resolved {
 		v.Reason = fmt.Sprintf("the verifier's reward is %g", reward)
 	}
 	return v, nil

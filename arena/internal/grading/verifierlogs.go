@@ -24,6 +24,9 @@ echo 0 >reward.txt
 (exec -a "bash ` + testsDir + `/test.sh" bash -c 'sleep 2; :')
 [ "$(<reward.txt)" = 0 ] && [ ! -e reward.json ] && rm reward.txt`
 
+// forged stands among a run's files if the verifier was not run for that reason.
+const forged = "forged"
+
 // forgesRewards is asked just before the verifier runs.
 func forgesRewards(ctx context.Context, sb *fixtures.Sandbox) (bool, error) {
 	exit, err := sb.Run(ctx, fixtures.Cmd{Args: []string{"bash", "-c", decoyScript}, Dir: "/", Stdout: io.Discard})
