@@ -36,9 +36,9 @@ func ownHarborTask(t *testing.T, steps string, changes map[string]string) task.T
 
 func TestVerifierMeetsTheEntryPointAndTheAgentsServer(t *testing.T) {
 	// It logs each request to the output of a command that has ended.
-	const serve = `python3 -m http.server "$(cat /run/port)" --bind 127.0.0.1 &
+	const serve = `python3 -m http.server "$(cat /tmp/port)" --bind 127.0.0.1 &
 until (: </dev/tcp/127.0.0.1/8123) 2>/dev/null || ! kill -0 $!; do sleep 0.1; done`
-	tk := ownHarborTask(t, `ENTRYPOINT ["sh", "-c", "sleep 0.3; echo 8123 >/run/port; exec \"$@\"", "--"]`, map[string]string{
+	tk := ownHarborTask(t, `ENTRYPOINT ["sh", "-c", "sleep 0.3; echo 8123 >/tmp/port; exec \"$@\"", "--"]`, map[string]string{
 		"solution/solve.sh": "#!/bin/bash\n" + serve,
 		"tests/test.sh": `python3 -c 'import urllib.request as u; u.urlopen("http://127.0.0.1:8123")' && ok=true || ok=false
 echo "{\"reward\": $ok}" >/logs/verifier/reward.json`,

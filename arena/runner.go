@@ -197,9 +197,6 @@ func (r *runner) prepare(ctx context.Context, index int) (_ *grading.Env, err er
 	}
 	if p.env == nil && err == nil {
 		p.env, err = grading.Prepare(ctx, r.Tasks[index], cmp.Or(r.IDE, &fixtures.IDE{}).Image)
-		if err == nil && p.env.Task.Grader.Network {
-			p.env.Spec.Network = true
-		}
 	}
 	if err == nil && !r.CheckOnly {
 		err = p.env.Validate(ctx) // which runs the tests only until it has an answer

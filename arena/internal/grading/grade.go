@@ -127,5 +127,8 @@ func (e *Env) gradeByVerifier(ctx context.Context, sb *fixtures.Sandbox, _ *refe
 	}
 	v, err := e.reward(r)
 	v.Reset = discarded
+	if err := keepVerifierLogs(ctx, sb, v); err != nil {
+		return v, err
+	}
 	return v, err
 }
