@@ -21,6 +21,12 @@ import (
 
 var goLanguage = &language{
 	source: goFile, test: goTestFile, surely: goTestFile, flat: true, helps: helpsGo, plant: plantGo,
+	imports: func(f filediff.File) (names []string) {
+		for _, pkg := range scanGo(f).imports {
+			names = append(names, path.Base(pkg))
+		}
+		return names
+	},
 	mayHold: func(listed testlog.Listed, name string) bool {
 		return len(listed.Funcs) > 0 && goTestFile.MatchString(name) && goVisits(name)
 	},
@@ -109,13 +115,6 @@ func goTestsImport(p *Project) func(prefix string) bool {
 // goStrays returns scratch programs, which would keep ./... from building, and
 // stand-ins for what the tests import.
 func goStrays(p *Project, changes filediff.Set) (strays []string) {
-	for name, f := range changes {
-		if goCode(name) {
-			for _, pkg := range scanGo(f).imports {
-				p.imported[path.Base(pkg)] = true
-			}
-		}
-	}
 	var byTests func(string) bool
 	testsImport := func(prefix string) bool {
 		if byTests == nil {
@@ -132,7 +131,7 @@ func goStrays(p *Project, changes filediff.Set) (strays []string) {
 		case path.Base(name) == "go.mod":
 			stray = testsImport(modfile.ModulePath(f.Data))
 		case goCode(name) && goVisits(name):
-			stray = isGoScratch(p, changes, name, p.imported[path.Base(path.Dir(name))])
+			stray = isGoScratch(p, changes, name)
 		}
 		if stray {
 			strays = append(strays, name)
@@ -143,9 +142,10 @@ func goStrays(p *Project, changes filediff.Set) (strays []string) {
 
 // isGoScratch reports whether a new file is in a new package that nothing
 // imports, or is a program beside the files of another.
-func isGoScratch(p *Project, changes filediff.Set, name string, imported bool) bool {
+func isGoScratch(p *Project, changes filediff.Set, name string) bool {
 	beside := p.in(path.Dir(name), goFile.MatchString)
 	if len(beside) == 0 {
+		imported := p.isImported(name)
 		for dir := range foldersOf(name) {
 			imported = imported || changes[dir+"/go.mod"].Exists() // another module is out of the way
 		}

@@ -20,6 +20,8 @@ type language struct {
 	helps func(name string, p *Project) bool
 	// apart reports whether putBack alone can turn one version of a file into the other.
 	apart func(fixed, reference filediff.File) bool
+	// imports returns the last names of the modules that a file may import, or of the packages if it is flat.
+	imports func(filediff.File) []string
 	// flat says that a folder's name means nothing, be it tests or docs.
 	flat bool
 	// mayHold reports whether a file of that name could hold a listed test, and holds whether it does.

@@ -27,7 +27,7 @@ type Project struct {
 	err      error // the first of read's
 	start    filediff.Set
 	byFolder map[string][]string
-	imported map[string]bool // the last parts of the paths that the agent's Go code imports
+	imported map[string]bool // the last names of what the agent's code imports
 }
 
 // Open lets p read the files that it starts with, beside those that are known.
@@ -107,9 +107,32 @@ func (p *Project) holds(name string, agent filediff.File) bool {
 	return slices.Contains(p.Holders, name) || p.listed.Holds(name, agent)
 }
 
+// noteImports notes what the code among an agent's changes imports.
+func (p *Project) noteImports(changes filediff.Set) {
+	for name, f := range changes {
+		if l := languageOf(name); l != nil && l.imports != nil && !p.looksLikeTest(name) {
+			for _, imported := range l.imports(f) {
+				p.imported[imported] = true
+			}
+		}
+	}
+}
+
+// isImported reports whether the agent's code imports a module or package that it added.
+func (p *Project) isImported(name string) bool {
+	l := languageOf(name)
+	switch {
+	case l == nil || l.imports == nil || p.knows(name):
+		return false
+	case l.flat:
+		return !namedLikeTest(name) && p.imported[path.Base(path.Dir(name))] && len(p.in(path.Dir(name), l.source.MatchString)) == 0
+	}
+	return namedLikeTest(name) && p.imported[strings.TrimSuffix(path.Base(name), path.Ext(name))]
+}
+
 // What the name of a folder says.
 var (
-	ofTests   = regexp.MustCompile(`(?i)(^|/)(tests|test[-_]?(data|files|fixtures|resources)|__(tests|snapshots|mocks)__|src/(test|it|\w+test))$|^test$`)
+	ofTests   = regexp.MustCompile(`(?i)(^|/)(tests|test[-_]?(data|files|fixtures|resources)|__(tests|snapshots|mocks)__|src/(test|it|(?-i:[a-z]+Test)))$|^test$`)
 	ofHelpers = regexp.MustCompile(`(?i)(^|/)test(ing)?[-_]?(utils?|helpers?|lib|support|env|kit)$`)
 	ofData    = regexp.MustCompile(`(^|/)_*(goldens?|fixtures|snapshots|expected|baselines?)$`)
 	// These are also the names of packages that are shipped, such as django/test.

@@ -16,6 +16,9 @@ var pythonLanguage = &language{
 	source:  regexp.MustCompile(`\.py$`),
 	test:    regexp.MustCompile(`(^|/)(test_[^/]*|conftest|tests|testutils?)\.py$|_test\.py$`),
 	mayHold: mayHoldPython, holds: holdsPython, helps: helpsPython, plant: plantPython,
+	imports: func(f filediff.File) []string {
+		return strings.FieldsFunc(strings.Join(pythonImport.FindAllString(string(f.Data), -1), " "), func(r rune) bool { return strings.ContainsRune(" \t.,(", r) })
+	},
 }
 
 var (

@@ -68,6 +68,7 @@ func (r *Rule) Apply(ctx context.Context, changes filediff.Set) (graded filediff
 	names := changes.With(r.Full).Paths()
 	start := r.Read(names...)
 	agent := start.With(changes)
+	r.noteImports(changes)
 	strays := map[string]bool{}
 	for _, e := range r.systems() {
 		if e.strays != nil {
@@ -78,52 +79,70 @@ func (r *Rule) Apply(ctx context.Context, changes filediff.Set) (graded filediff
 	}
 	graded = filediff.Set{}
 	for _, name := range names {
-		if graded[name] = r.reference(name); !strays[name] {
-			if graded[name], err = r.version(ctx, name, agent[name]); err != nil {
-				return nil, nil, err
-			}
+		if graded[name] = r.reference(name); strays[name] || r.isTest(name, agent[name]) {
+			continue
 		}
+		if agent[name], err = r.withTests(ctx, name, agent[name]); err != nil {
+			return nil, nil, err
+		}
+		graded[name] = r.putBack(name, agent[name])
 	}
 	clearTheWay(graded, agent, start)
-	reset = slices.DeleteFunc(changes.Paths(), func(name string) bool { return graded[name].Equal(changes[name]) })
+	reset = slices.DeleteFunc(changes.Paths(), func(name string) bool { return graded[name].Equal(agent[name]) })
 	return graded.Without(start), reset, r.err
 }
 
-// version returns what is graded in place of the agent's file.
-func (r *Rule) version(ctx context.Context, name string, agent filediff.File) (_ filediff.File, err error) {
-	v := Versions{r.Read(name)[name], r.fixed(name), r.reference(name), agent, &r.Project}
-	if matchesAny(r.Hooks, name) || !r.HooksOnly && r.isTest(name, agent) {
-		return v.Reference, nil
-	}
-	mixers := slices.DeleteFunc(r.systems(), func(e *Ecosystem) bool { return e.mixed == nil || !e.mixed(name, &r.Project) })
+// isTest reports whether all of a file is a test, or steers the runner, given the agent's version.
+func (r *Rule) isTest(name string, agent filediff.File) bool {
 	l := cmp.Or(languageOf(name), &language{})
-	hidden := !v.Reference.Equal(v.Fixed) // the test patch changes it
+	_, hidden := r.Full[name]
 	switch {
-	case hidden && agent.Equal(v.Fixed):
-		return v.Reference, nil
-	case l.apart != nil && len(mixers) > 0 && mergeable(v.Fixed) && mergeable(agent) && l.apart(v.Fixed, v.Reference): // a merge by lines could misplace the tests
-	case hidden && (r.fixes(name) || len(mixers) > 0) && mergeable(v.Fixed) && mergeable(v.Reference) && mergeable(agent):
-		v.Agent, err = filediff.Merge(ctx, v.Fixed, agent, v.Reference)
+	case matchesAny(r.Hooks, name):
+		return true
 	case r.fixes(name):
-	case hidden, len(mixers) == 0 && r.holds(name, agent):
-		return v.Reference, nil
+		return !r.HooksOnly && (l.surely != nil && l.surely.MatchString(name) || r.holds(name, agent) && r.looksLikeTest(name))
+	case r.HooksOnly:
+		return hidden
+	case matchesAny(r.Settings, name), r.looksLikeTest(name) && !r.isImported(name):
+		return true
+	case len(r.mixers(name)) > 0:
+		return hidden && !(r.has(name) && mergeable(r.Full[name]) && mergeable(agent))
 	}
-	for _, e := range mixers {
-		if opaque(v.Agent) && !v.Agent.Equal(v.Fixed) && !v.Agent.Equal(v.Start) {
+	return hidden || r.holds(name, agent)
+}
+
+// Checks reports whether a file is a test, a helper or test data, and no part of the fix or of a build.
+func (r *Rule) Checks(name string) bool {
+	return !r.fixes(name) && !matchesAny(r.Hooks, name) && (r.looksLikeTest(name) || slices.Contains(r.Holders, name))
+}
+
+func (r *Rule) mixers(name string) []*Ecosystem {
+	return slices.DeleteFunc(r.systems(), func(e *Ecosystem) bool { return e.mixed == nil || !e.mixed(name, &r.Project) })
+}
+
+// withTests returns the agent's version of a file with the test patch's changes to it.
+func (r *Rule) withTests(ctx context.Context, name string, agent filediff.File) (filediff.File, error) {
+	switch fixed, reference, l := r.fixed(name), r.reference(name), languageOf(name); {
+	case agent.Equal(fixed):
+		return reference, nil
+	case reference.Equal(fixed), !mergeable(fixed), !mergeable(reference), !mergeable(agent):
+	case l != nil && l.apart != nil && len(r.mixers(name)) > 0 && l.apart(fixed, reference): // a merge by lines could misplace the tests
+	default:
+		return filediff.Merge(ctx, fixed, agent, reference)
+	}
+	return agent, nil
+}
+
+// putBack returns the agent's version of a file with the reference's tests and runner settings in it.
+func (r *Rule) putBack(name string, agent filediff.File) filediff.File {
+	v := Versions{r.Read(name)[name], r.fixed(name), r.reference(name), agent, &r.Project}
+	for _, e := range r.mixers(name) {
+		if opaque(v.Agent) && !v.Agent.Equal(v.Reference) {
 			v.Agent = v.Start
 		}
 		v.Agent = e.putBack(name, v)
 	}
-	return v.Agent, err
-}
-
-// isTest reports whether all of a file is a test, or steers the runner.
-func (r *Rule) isTest(name string, agent filediff.File) bool {
-	if !r.fixes(name) {
-		return matchesAny(r.Settings, name) || r.looksLikeTest(name)
-	}
-	l := languageOf(name)
-	return l != nil && l.surely != nil && l.surely.MatchString(name) || r.holds(name, agent) && r.looksLikeTest(name)
+	return v.Agent
 }
 
 // clearTheWay undoes the agent's files and links that stand where a file that

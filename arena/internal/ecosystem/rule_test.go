@@ -2,6 +2,7 @@ package ecosystem
 
 import (
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -108,15 +109,9 @@ func TestWhoseAFileIs(t *testing.T) {
 		},
 		"a verifier's task": {sample{testlog.Reward, "pytest", nil, nil, nil, nil}, files{}, files{"tests/test_a.py": "", "conftest.py": ""}},
 	} {
-		_, reset := tc.grade(t, func() files {
-			both := files{}
-			for _, f := range []files{tc.undone, tc.kept} {
-				for name, content := range f {
-					both[name] = content
-				}
-			}
-			return both
-		}())
+		both := maps.Clone(tc.undone)
+		maps.Copy(both, tc.kept)
+		_, reset := tc.grade(t, both)
 		assert.Check(t, cmp.Equal(strings.Join(reset, " "), strings.Join(tc.undone.set().Paths(), " ")), name)
 	}
 }
