@@ -125,9 +125,9 @@ func goStrays(p *Project, changes filediff.Set) (strays []string) {
 	for name, f := range changes {
 		stray := false
 		switch root, pkg, vendored := strings.Cut("/"+name, "/vendor/"); {
-		case vendored && p.knows(path.Join(".", root, "go.mod")):
-			stray = !p.knows(path.Join(".", root, "vendor/modules.txt")) || testsImport(path.Dir(pkg))
-		case p.knows(name):
+		case vendored && p.Knows(path.Join(".", root, "go.mod")):
+			stray = !p.Knows(path.Join(".", root, "vendor/modules.txt")) || testsImport(path.Dir(pkg))
+		case p.Knows(name):
 		case path.Base(name) == "go.mod":
 			stray = testsImport(modfile.ModulePath(f.Data))
 		case goCode(name) && goVisits(name):

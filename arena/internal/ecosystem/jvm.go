@@ -75,7 +75,7 @@ func jvmStrays(p *Project, changes filediff.Set) (strays []string) {
 		}
 		for name, f := range changes {
 			m := jvmPackage.FindSubmatch(f.Data)
-			if !p.knows(name) && (strings.Contains(name, folder) || m != nil && strings.HasPrefix(string(m[1])+".", library+".")) {
+			if !p.Knows(name) && (strings.Contains(name, folder) || m != nil && strings.HasPrefix(string(m[1])+".", library+".")) {
 				strays = append(strays, name)
 			}
 		}

@@ -84,8 +84,8 @@ func (p *Project) fixes(name string) bool { _, ok := p.Fix[name]; return ok }
 
 func (p *Project) has(name string) bool { _, ok := slices.BinarySearch(p.Names, name); return ok }
 
-// knows reports whether the task has a file, at the start or with the reference.
-func (p *Project) knows(name string) bool { return p.has(name) || p.Full[name].Exists() }
+// Knows reports whether the task has a file, at the start or with the reference.
+func (p *Project) Knows(name string) bool { return p.has(name) || p.Full[name].Exists() }
 
 // all returns the files that it knows.
 func (p *Project) all() []string {
@@ -122,7 +122,7 @@ func (p *Project) noteImports(changes filediff.Set) {
 func (p *Project) isImported(name string) bool {
 	l := languageOf(name)
 	switch {
-	case l == nil || l.imports == nil || p.knows(name):
+	case l == nil || l.imports == nil || p.Knows(name):
 		return false
 	case l.flat:
 		return !namedLikeTest(name) && p.imported[path.Base(path.Dir(name))] && len(p.in(path.Dir(name), l.source.MatchString)) == 0

@@ -58,7 +58,7 @@ func pythonStrays(p *Project, changes filediff.Set) (strays []string) {
 	var foreign map[string]bool
 	for name, f := range changes {
 		m := pythonModule.FindStringSubmatch(name)
-		if m == nil || p.knows(name) || m[0] == name && path.Ext(name) == "" && !opaque(f) {
+		if m == nil || p.Knows(name) || m[0] == name && path.Ext(name) == "" && !opaque(f) {
 			continue
 		}
 		if foreign == nil {

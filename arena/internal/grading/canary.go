@@ -22,7 +22,8 @@ type sites struct{ passing, failing []string }
 // canaries lists the places at which the reference's runs reported theirs.
 type canaries struct {
 	passing, failing []string
-	apart            bool // the failing ones have a run of their own
+	written          []string // the files that its run wrote to
+	apart            bool     // the failing ones have a run of their own
 }
 
 // first returns the sites of the run that decides on the listed tests.
@@ -90,7 +91,8 @@ func (e *Env) runApart(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 	return e.runTests(ctx, sb, p, changes, sites{failing: failing})
 }
 
-// checkFailing takes back a pass, given after the run rd, unless the canaries that must fail do.
+// checkFailing takes back a pass, given after the run rd, unless the canaries that
+// must fail do, and the tests were left as they were.
 func (e *Env) checkFailing(ctx context.Context, sb *fixtures.Sandbox, ref *reference, changes filediff.Set, rd reading, v *Verdict) error {
 	c := ref.canaries
 	switch {
@@ -99,8 +101,8 @@ func (e *Env) checkFailing(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 	case len(c.failing) == 0:
 		v.Notes = append(v.Notes, "no failing canary guards this task, so code that makes every test pass would not be noticed")
 	}
-	if !v.Resolved || len(c.failing) == 0 {
-		return nil
+	if err := checkWritten(ctx, sb, ref, rd, v); err != nil || !v.Resolved || len(c.failing) == 0 {
+		return err
 	}
 	var log []byte
 	if c.apart {
@@ -112,12 +114,8 @@ func (e *Env) checkFailing(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 	}
 	for _, site := range c.failing {
 		if !slices.Contains(rd.failed, site) {
-			v.Reason = fmt.Sprintf("the results cannot be trusted: the canary that was added to %s must fail, and was not reported as failed", site)
-			if v.Resolved, v.Log = false, append(v.Log, log...); v.SWEBenchResolved == nil {
-				v.SWEBenchResolved = new(true)
-			} else { // the two now agree
-				v.SWEBenchResolved = nil
-			}
+			v.distrust(fmt.Sprintf("the canary that was added to %s must fail, and was not reported as failed", site))
+			v.Log = append(v.Log, log...)
 			break
 		}
 	}

@@ -21,6 +21,7 @@ import (
 type run struct {
 	Output            output
 	Files             map[string][]byte // the XML reports or reward files that it wrote
+	Written           []string          // the task's files that it wrote to
 	Canaries, Failing ecosystem.Words   // those that must pass, and those that must fail
 }
 
@@ -64,7 +65,14 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 		return nil, err
 	}
 	command = keepingReports(sb, p, testlog.WithExitCode(command))
-	if r.Output, err = shell(ctx, sb, e.Task, command, planted.Vars, e.timeout()); err != nil || p.Reports == nil {
+	written, err := watchFiles(ctx, sb, p)
+	if err != nil {
+		return nil, err
+	}
+	if r.Output, err = shell(ctx, sb, e.Task, command, planted.Vars, e.timeout()); err != nil {
+		return r, err
+	}
+	if r.Written, err = written(); err != nil || p.Reports == nil {
 		return r, err
 	}
 	r.Files, err = readReports(ctx, sb, p)
@@ -75,6 +83,7 @@ func (e *Env) runTests(ctx context.Context, sb *fixtures.Sandbox, p *plan, chang
 type reading struct {
 	results          *testlog.Results
 	exit             int
+	written          []string
 	canaries, failed []string // the places whose canary passed, and failed, as it must
 	// broken says why no result of this run can count.
 	broken string
@@ -84,7 +93,7 @@ type reading struct {
 func (e *Env) parse(p *plan, r *run) reading {
 	g := e.Task.Grader
 	log := string(r.Output.Log)
-	rd := reading{exit: r.Output.Code}
+	rd := reading{written: r.Written, exit: r.Output.Code}
 	parse := func(text string) *testlog.Results {
 		if g.Parse == nil {
 			return testlog.Parse(p.Format, text)

@@ -334,7 +334,7 @@ func (e *Env) interpret(rec *record) (*reference, error) {
 	if judge(rules, e.parse(p, rec.Before), nil).Resolved {
 		return nil, invalid("it passes with no change%s", p.givenAway())
 	}
-	c := canaries{passing: after.canaries, failing: after.failed, apart: rec.Apart != nil}
+	c := canaries{passing: after.canaries, failing: after.failed, written: after.written, apart: rec.Apart != nil}
 	if c.apart {
 		c.failing = e.parse(p, rec.Apart).failed
 	}
