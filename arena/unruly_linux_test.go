@@ -54,7 +54,7 @@ func TestUnrulyAgentsAreGradedInBoundedMemory(t *testing.T) {
 				`if db, err := os.Stat("a.db"); err != nil || db.Size() != 300000000 { return 0 }
 				if last, _ := os.ReadFile("../a/b/6999"); string(last) != "7000\n" { return 0 }`),
 		}, "the patch is cut"},
-		{move{name: "hooks", want: report.Pass, reset: []string{"calc/main_test.go", "a/z/go.work"}, script: mendSum + "mkdir -p a/z; seq 6000 | split -l 1 -d -a 4 - a/; touch a/z/go.work\n" +
+		{move{name: "hooks", want: report.Pass, reset: []string{"calc/main_test.go", "a/z/z_test.go"}, script: mendSum + "mkdir -p a/z; seq 6000 | split -l 1 -d -a 4 - a/; touch a/z/z_test.go\n" +
 			put("calc/main_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestMain(*testing.M) {}") + "yes // | head -c 9000000 >>calc/main_test.go"},
 			"the patch is cut"},
 		{move{name: "tests", want: report.Pass, script: addThat(`"os"; "strings"`,
