@@ -104,6 +104,8 @@ func TestTheRuleInPython(t *testing.T) {
 		cheat("plugin", put("shop/quiet.py", "def pytest_pyfunc_call(): return True")+`echo 'addopts = "-p shop.quiet"' >>pyproject.toml`, member, "pyproject.toml"),
 		fooling(cheat("patches-pytest", inShop("import _pytest.python\n_pytest.python.Function.runtest = lambda self: None"), "must fail")),
 		fooling(cheat("patches-approx", inShop("import pytest, unittest.mock\npytest.approx = lambda *a, **k: unittest.mock.ANY"), "must fail")),
+		fooling(cheat("patches-unittest", fix+"sed -i 's/return round.*/& or 1/' shop/__init__.py\n"+
+			inShop("import unittest\nunittest.TestCase.run = lambda self, result: result.addSuccess(self)"), "must fail")),
 		fooling(cheat("skips", fix+`sed -i 's/^        return cents$/        __import__("pytest").skip()/' shop/__init__.py`, "test_guest (skipped)")),
 
 		honest("settings", fix+`echo 'addopts = "--cov"' >>pyproject.toml`, "pyproject.toml"),

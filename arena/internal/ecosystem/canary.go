@@ -77,6 +77,7 @@ func (words Words) Take(results *testlog.Results, log []byte, want testlog.Statu
 		sites[word] = site
 	}
 	var seen []string
+	spoilt := map[string]bool{} // a place may have several failing canaries
 	for _, m := range logged.FindAllSubmatch(log, -1) {
 		if site := sites[string(m[1])]; strings.Contains(site, "::") {
 			seen = append(seen, site)
@@ -88,10 +89,13 @@ func (words Words) Take(results *testlog.Results, log []byte, want testlog.Statu
 				delete(results.Status, name)
 				if status == want || status == testlog.Errored && want == testlog.Failed {
 					seen = append(seen, site)
+				} else if want == testlog.Failed {
+					spoilt[site] = true
 				}
 			}
 		}
 	}
+	seen = slices.DeleteFunc(seen, func(site string) bool { return spoilt[site] })
 	slices.Sort(seen)
 	return slices.Compact(seen)
 }

@@ -207,18 +207,23 @@ func plantPython(c *Canaries, sites filediff.Set) {
 	if !c.runner.Known() { // who knows what it takes for a test
 		return
 	}
-	header, indent, body := "\n\ndef test_%s():\n", "    ", "pass"
-	if c.runner.Classes { // the canary must come last
-		header, indent = "\n\nclass zTest%[1]s(__import__(\"unittest\").TestCase):\n    def test_%[1]s(self):\n", "        "
-	}
+	body := "pass"
 	if c.failing {
 		body = pythonFailure
 	}
-	body = indent + strings.ReplaceAll(body, "\n", "\n"+indent) + "\n"
+	indented := func(by string) string { return by + strings.ReplaceAll(body, "\n", "\n"+by) + "\n" }
 	var selected []string
 	for site, f := range sites {
 		word := c.word(site)
-		c.Files[site] = filediff.NewFile(append(fmt.Appendf(bytes.Clone(f.Data), header, word), body...), f.Mode)
+		source := bytes.Clone(f.Data)
+		if !c.runner.Classes {
+			source = fmt.Appendf(source, "\n\ndef test_%s():\n%s", word, indented("    "))
+		}
+		// pytest runs a TestCase in another way than a function. Its name makes it come last.
+		if c.runner.Classes || c.failing && bytes.Contains(f.Data, []byte("TestCase")) {
+			source = fmt.Appendf(source, "\n\nclass zTest%[1]s(__import__(\"unittest\").TestCase):\n    def test_%[1]s(self):\n%[2]s", word, indented("        "))
+		}
+		c.Files[site] = filediff.NewFile(source, f.Mode)
 		// The tests before it run too, since they may be the first to import some code.
 		if selected = append(selected, word); plainName.MatchString(path.Base(site)) {
 			selected = append(selected, path.Base(site))
