@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/records"
+	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 const (
@@ -73,7 +73,7 @@ func (p *problems) eachRecord(path, name, noun string, read func(r *record, wher
 	}
 }
 
-func openRecords(file io.ReaderAt, size int64) (iter.Seq[records.Record], error) {
+func openRecords(file io.ReaderAt, size int64) (iter.Seq[textfile.Record], error) {
 	first := func(n int64) io.Reader { return io.NewSectionReader(file, 0, n) }
 	head, err := io.ReadAll(first(64))
 	if err != nil {
@@ -98,17 +98,17 @@ func openRecords(file io.ReaderAt, size int64) (iter.Seq[records.Record], error)
 		}), nil
 	case !bytes.HasPrefix(head, []byte("PAR1")):
 		return jsonRecords(func() io.Reader { return first(size) }), nil
-	case records.Parquet == nil:
+	case textfile.Parquet == nil:
 		return nil, errors.New(`this is a Parquet file; to read it, add import _ "github.com/agenteval/agenteval/arena/task/parquet"`)
 	}
-	return records.Parquet(file, size, unpacked), nil
+	return textfile.Parquet(file, size, unpacked), nil
 }
 
 // jsonRecords yields the records in the text that each call of open starts anew.
-func jsonRecords(open func() io.Reader) iter.Seq[records.Record] {
-	return func(yield func(records.Record) bool) {
+func jsonRecords(open func() io.Reader) iter.Seq[textfile.Record] {
+	return func(yield func(textfile.Record) bool) {
 		first := true
-		for rec := range records.JSON(open(), bounded.Record) {
+		for rec := range textfile.Records(open(), bounded.Record) {
 			switch {
 			case first && errors.Is(rec.Err, bounded.ErrExceeded): // it may be one object around all the records
 				unwrap(rec, open(), yield)
@@ -127,9 +127,9 @@ func jsonRecords(open func() io.Reader) iter.Seq[records.Record] {
 
 // unwrap yields the records in an object that has them in a list, or that is
 // keyed by instance ID. Anything else is yielded whole. It reports whether to go on.
-func unwrap(whole records.Record, object io.Reader, yield func(records.Record) bool) bool {
+func unwrap(whole textfile.Record, object io.Reader, yield func(textfile.Record) bool) bool {
 	members, found, keyed, inList := 0, false, false, false
-	for m := range records.Members(object, bounded.Record) {
+	for m := range textfile.Members(object, bounded.Record) {
 		if m.Err != nil && found {
 			return yield(m.Record)
 		} else if m.Err != nil || m.Key == "instance_id" {
@@ -142,7 +142,7 @@ func unwrap(whole records.Record, object io.Reader, yield func(records.Record) b
 		if inList {
 			m.Where, m.Key = fmt.Sprintf("%.200s[%d]", m.Key, m.Index), ""
 		} else if members++; members > maxMembers {
-			return yield(records.Record{Where: whole.Where, Err: bounded.Exceeded("too large", maxMembers, "members of one object")})
+			return yield(textfile.Record{Where: whole.Where, Err: bounded.Exceeded("too large", maxMembers, "members of one object")})
 		} else if m.Where = fmt.Sprintf("key %q", m.Key); !keyed {
 			continue
 		}

@@ -14,7 +14,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
-	"github.com/agenteval/agenteval/internal/records"
+	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 // A record holds the fields of a SWE-bench or DPAIA instance, by lower-case
@@ -28,7 +28,7 @@ type record struct {
 var idField = regexp.MustCompile(`"instance_id"\s*:\s*"([^"\\]+)"`)
 
 // parseRecord gives even a record that is not valid JSON its ID, if it can.
-func parseRecord(rec records.Record) (*record, error) {
+func parseRecord(rec textfile.Record) (*record, error) {
 	r := &record{fields: map[string]gjson.Result{}}
 	if rec.Err != nil {
 		if m := idField.FindSubmatch(rec.Data); m != nil {

@@ -1,5 +1,6 @@
 // Package textfile turns text files, as editors and shells save them, into
-// UTF-8 with no byte-order mark. Line endings are left alone.
+// UTF-8 with no byte-order mark, and streams the JSON records that they hold.
+// Line endings are left alone.
 package textfile
 
 import (

@@ -11,14 +11,14 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/records"
+	"github.com/agenteval/agenteval/internal/textfile"
 )
 
-func init() { records.Parquet = rows }
+func init() { textfile.Parquet = rows }
 
 // rows yields each row as a JSON object, so that it is read like any other record.
-func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record] {
-	return func(yield func(records.Record) bool) {
+func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[textfile.Record] {
+	return func(yield func(textfile.Record) bool) {
 		var reader *parquet.GenericReader[any]
 		var columns []column
 		err := guard(func() error {
@@ -35,7 +35,7 @@ func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record]
 			defer reader.Close()
 		}
 		if errors.Is(err, bounded.ErrExceeded) {
-			yield(records.Record{Where: "row 1", Err: fmt.Errorf("unpacked, the file is %w", err)})
+			yield(textfile.Record{Where: "row 1", Err: fmt.Errorf("unpacked, the file is %w", err)})
 			return
 		}
 		n, batch := 1, make([]parquet.Row, 1)
@@ -47,7 +47,7 @@ func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record]
 				return err
 			})
 			for _, row := range batch[:read] {
-				rec := records.Record{Where: fmt.Sprintf("row %d", n)}
+				rec := textfile.Record{Where: fmt.Sprintf("row %d", n)}
 				size := rowSize(row)
 				total += size
 				if rec.Err = cmp.Or(bounded.Record.Check(size), most.Check(total)); rec.Err != nil {
@@ -61,7 +61,7 @@ func rows(r io.ReaderAt, size int64, most bounded.Size) iter.Seq[records.Record]
 			}
 		}
 		if reader == nil || !errors.Is(err, io.EOF) || int64(n) <= reader.NumRows() {
-			yield(records.Record{Where: fmt.Sprintf("row %d", n), Err: fmt.Errorf("the Parquet file is damaged or cut off: %w", err)})
+			yield(textfile.Record{Where: fmt.Sprintf("row %d", n), Err: fmt.Errorf("the Parquet file is damaged or cut off: %w", err)})
 		}
 	}
 }

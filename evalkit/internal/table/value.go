@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/records"
+	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 // The tags of nodes. CSV text can mean anything, so it has tags of its own.
@@ -95,7 +95,7 @@ func parseJSON(data []byte, cols *columns) ([]row, error) {
 		return nil, err
 	}
 	var rows []row
-	for rec := range records.JSON(bytes.NewReader(data), bounded.Table) {
+	for rec := range textfile.Records(bytes.NewReader(data), bounded.Table) {
 		if rec.Err != nil {
 			return nil, fmt.Errorf("%s: %w", rec.Where, rec.Err)
 		}

@@ -1,6 +1,4 @@
-// Package records streams the JSON values of a file that holds an array of
-// them, JSON Lines, or one after another.
-package records
+package textfile
 
 import (
 	"bufio"
@@ -14,7 +12,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 // A Record is one value, or the reason why it could not be read.
@@ -30,10 +27,10 @@ type Record struct {
 // It refuses a file that unpacks to more than most.
 var Parquet func(file io.ReaderAt, size int64, most bounded.Size) iter.Seq[Record]
 
-// JSON yields the values in r, holding one in memory at a time. In JSON Lines it
+// Records yields the values in r, holding one in memory at a time. In JSON Lines it
 // goes on after a bad line; elsewhere a syntax error is the last record. So is a
 // value of more than most, or a long stretch of white space.
-func JSON(r io.Reader, most bounded.Size) iter.Seq[Record] {
+func Records(r io.Reader, most bounded.Size) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		checked := func(rec Record) bool {
 			if rec.Err == nil && !utf8.Valid(rec.Data) {
@@ -41,7 +38,7 @@ func JSON(r io.Reader, most bounded.Size) iter.Seq[Record] {
 			}
 			return yield(rec)
 		}
-		br := bufio.NewReaderSize(textfile.NewReader(r), 1<<16)
+		br := bufio.NewReaderSize(NewReader(r), 1<<16)
 		head, byLine, err := sniff(br, most)
 		if err != nil {
 			yield(Record{Where: "line 1", Err: err})

@@ -1,4 +1,4 @@
-package records
+package textfile
 
 import (
 	"bytes"
@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/agenteval/agenteval/internal/bounded"
-	"github.com/agenteval/agenteval/internal/textfile"
 )
 
 // A Member is a value in an object, or one item of a value that is a list.
@@ -22,7 +21,7 @@ type Member struct {
 // within most. An error is the last of them.
 func Members(r io.Reader, most bounded.Size) iter.Seq[Member] {
 	return func(yield func(Member) bool) {
-		s := newStream(textfile.NewReader(r), most)
+		s := newStream(NewReader(r), most)
 		if err := s.members(yield); err != nil {
 			yield(Member{Record: s.failure(err)})
 		}

@@ -1,4 +1,4 @@
-package records
+package textfile
 
 import (
 	"fmt"
@@ -26,7 +26,7 @@ func TestJSON(t *testing.T) {
 		"{\n}\n]":                      "record 1={\n}|line 3 is bad",
 	} {
 		var got []string
-		for rec := range JSON(iotest.OneByteReader(strings.NewReader(in)), bounded.Record) {
+		for rec := range Records(iotest.OneByteReader(strings.NewReader(in)), bounded.Record) {
 			if rec.Err != nil {
 				got = append(got, rec.Where+" is bad")
 			} else {
