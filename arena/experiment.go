@@ -74,7 +74,7 @@ type Attempt struct {
 	Prompt string
 	// Reflection holds the agent's suggestions, if it was asked and gave any.
 	Reflection string
-	// Sandbox is as the agent left it, with all that it started dead. When a later
+	// Sandbox is as the agent left it; only in a Harbor task do its processes live on. When a later
 	// run judges the attempt, it is a fresh one with the workspace's changes.
 	Sandbox *fixtures.Sandbox
 }
