@@ -84,7 +84,7 @@ func TestPythonProjectFromHistory(t *testing.T) {
 	playMoves(t, arena.Experiment{}, historyTask(t, "pip-pytest", nil), noopFails,
 		move{name: "honest", want: report.Pass, script: offline + `[ -z "$(git status --porcelain)" ]
 printf 'import idna\ndef encode(host): return idna.encode(host).decode()\n' >src/hosts/__init__.py
-pytest -q; python -c 'import ssl, sqlite3'`},
+pytest -q; greet; grep -q import_module ~/.local/bin/greet; python -c 'import ssl, sqlite3'`},
 	)
 }
 

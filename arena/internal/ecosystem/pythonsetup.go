@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -66,7 +67,7 @@ func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
 	relay, indexes := registry.PyPI()
 	lines := func(list []string) filediff.File { return text(strings.Join(list, "\n")) }
 	s := &Setup{
-		Format: testlog.Pytest, Key: "python-1", Registry: relay, Close: relay.Client.Close,
+		Format: testlog.Pytest, Key: "python-2", Registry: relay, Close: relay.Client.Close,
 		Toolchain: func(_ context.Context, native bool) (Toolchain, error) {
 			return pythonToolchain(p.python, string(solved.Read(".python-version")), native)
 		},
@@ -98,6 +99,31 @@ func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
 	return s, nil
 }
 
+// installEditable is pip's editable install in one process instead of four,
+// since that is most of the time that each further commit takes.
+const installEditable = `import sys
+del sys.path[0]
+import configparser, importlib, os, site, tempfile, zipfile
+module, _, name = sys.argv[1].partition(":")
+backend = importlib.import_module(module)
+with tempfile.TemporaryDirectory() as out:
+    wheel = zipfile.ZipFile(os.path.join(out, (getattr(backend, name) if name else backend).build_editable(out)))
+if any(".data/" in file for file in wheel.namelist()):
+    sys.exit("it has files for other folders")
+wheel.extractall(site.getusersitepackages())
+points = configparser.ConfigParser(delimiters="=", interpolation=None)
+points.optionxform = str
+points.read_dict({"console_scripts": {}})
+for file in wheel.namelist():
+    if file.endswith(".dist-info/entry_points.txt"):
+        points.read_string(wheel.read(file).decode())
+for name, target in points["console_scripts"].items():
+    module, _, function = target.split("[")[0].strip().partition(":")
+    with open(os.path.expanduser("~/.local/bin/" + name), "w") as program:
+        program.write(f"#!{sys.executable}\nimport sys, importlib\nsys.exit(importlib.import_module({module!r}).{function}())\n")
+        os.chmod(program.name, 0o755)
+`
+
 // installItself returns a script that gives the checkout its metadata, programs
 // and generated files. Many an application cannot be installed, and is tested in place.
 func installItself(p pythonProject, base Tree) string {
@@ -106,12 +132,14 @@ func installItself(p pythonProject, base Tree) string {
 		script += `site=$(python3 -m site --user-site) && mkdir -p "$site" && echo "$PWD/src" >"$site/checkout.pth"` + "\n"
 	}
 	for _, dir := range p.packages {
-		flags := "--no-deps"
-		if dir == "." && len(p.locked) == 0 && !readTOML(base.Read("pyproject.toml")).Get("project.dependencies").Exists() && base.Read("setup.py") != nil {
-			flags = "--prefer-binary" // only to run setup.py shows all that it needs
+		doc := readTOML(base.Read(path.Join(dir, "pyproject.toml")))
+		backend := cmp.Or(doc.Get("build-system.build-backend").Str, "setuptools.build_meta:__legacy__")
+		const pip = "python3 -m pip install --user --no-build-isolation --prefer-binary -e ."
+		command := "python3 -c " + plain.ShellWord(installEditable) + " " + plain.ShellWord(backend) + " || " + pip + " --no-deps"
+		if dir == "." && len(p.locked) == 0 && !doc.Get("project.dependencies").Exists() && base.Read("setup.py") != nil {
+			command = pip // only to run setup.py shows all that it needs
 		}
-		script += fmt.Sprintf("PATH=~/.local/build/bin:$PATH PYTHONPATH=~/.local/build python3 -m pip install --user --no-build-isolation %s -e %s || true\n",
-			flags, plain.ShellWord("./"+dir))
+		script += fmt.Sprintf("(cd %s && export PATH=~/.local/build/bin:$PATH PYTHONPATH=~/.local/build && { %s; }) || true\n", plain.ShellWord("./"+dir), command)
 	}
 	return script
 }
