@@ -237,25 +237,26 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 				}
 				continue
 			}
-			// Redacting and encoding need a deep stack, which a subtest would have to grow anew.
-			line = entry{Case: caseHash(&e.plan.Cases[s.Case]), Seen: seenHash(&e.plan.Cases[s.Case])}
+			seen := seenHash(&e.plan.Cases[s.Case])
+			line = entry{Case: caseHash(&e.plan.Cases[s.Case]), Seen: seen}
 			t.Run(s.name, func(t *testing.T) { e.runTrial(t, s, &line, &row) })
 			if line.Trial != nil {
+				// Redacting and encoding need a deep stack, which a subtest would have to grow anew.
 				e.record(&line)
 				if isNumbered(row.ID) {
-					row.Content = cmp.Or(line.Seen, seenHash(&e.plan.Cases[s.Case]))
+					row.Content = seen
 				}
 				e.update(func(*report.Report) { rows[s.index] = row })
 				e.stopper.ended(s.Cell, row.Outcome)
 			}
 		}
 	}
+	// Even one worker has its own goroutine, since t.Run walks its caller's stack each time.
 	var workers sync.WaitGroup
-	defer workers.Wait()
-	for range min(cmp.Or(e.settings.Parallel, e.plan.Parallel, 1), len(slots)) - 1 {
+	for range min(cmp.Or(e.settings.Parallel, e.plan.Parallel, 1), len(slots)) {
 		workers.Go(work)
 	}
-	work()
+	workers.Wait()
 }
 
 // halt records why some trials will not run.

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -27,11 +28,20 @@ func hashResults(trials []Trial) string {
 		t := &trials[i]
 		line.Reset()
 		for _, name := range [...]string{t.ID, t.Agent, t.Arm, string(t.Outcome)} {
-			put("", validUTF8(name))
+			if isVerbatim(name) && !strings.ContainsAny(name, `"\`) {
+				line.WriteString(`"` + name + `"`)
+			} else {
+				put("", validUTF8(name))
+			}
 		}
-		put("", &t.Repeat)
-		put(",", &t.Expected)
-		put(",", &t.Actual)
+		line.WriteString(strconv.Itoa(t.Repeat))
+		for _, value := range [...]*json.RawMessage{&t.Expected, &t.Actual} {
+			if line.WriteByte(','); len(*value) > 0 && isVerbatim(*value) {
+				line.Write(*value)
+			} else {
+				put("", value)
+			}
+		}
 		if len(t.Scores) == 0 {
 			line.WriteString(",{}")
 		} else {
@@ -47,6 +57,16 @@ func hashResults(trials []Trial) string {
 		hash.Write(line.Bytes())
 	}
 	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// isVerbatim reports whether text has nothing that an encoder would escape or drop from JSON.
+func isVerbatim[T ~string | ~[]byte](text T) bool {
+	for i := range len(text) {
+		if c := text[i]; c <= ' ' || c > '~' || c == '<' || c == '>' || c == '&' {
+			return false
+		}
+	}
+	return true
 }
 
 func compareTests(a, b Test) int {
