@@ -171,6 +171,8 @@ func TestRegradeWithExtraTrials(t *testing.T) {
 	baseline, flaky := "EVALKIT_BASELINE="+testenv.Child(t).Run, set("FLAKY", "c03")
 	same := regrade(t, testenv.Child(t, baseline, flaky), baseline)
 	expect(t, same, 0, "2 extra trials", "Verdicts that changed: none")
+	editJournal(t, same.Run, `"repeat":2,"outcome":"fail"`, `"repeat":2,"outcome":"invalid"`)
+	expect(t, regrade(t, same, baseline), 0, "c03/v/r2 (invalid → fail)")
 
 	lacking := regrade(t, testenv.Child(t, flaky), baseline)
 	expect(t, lacking, 1, "a gate asks for extra trials that the saved run lacks; to run them, use EVALKIT_RESUME")

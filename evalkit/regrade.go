@@ -66,11 +66,12 @@ func (e *execution) regrade(trial *Trial, c Cell, row *report.Trial) (kept bool)
 	return true
 }
 
-// attemptOf makes a format 1 result into a record, if its output is all there is.
+// attemptOf makes a format 1 result into a record, if its output is all there
+// is, and came in time.
 func (e *execution) attemptOf(found *earlierTrial) *record {
 	t := found.Trial
 	if !e.plan.plainOutput || found.Seen != "" || t == nil || t.Outcome == report.Error || string(t.Actual) == "null" || t.Actual == nil ||
-		bytes.Contains(t.Actual, []byte("redacted")) || bytes.Contains(t.Actual, []byte(`\ufffd`)) {
+		strings.HasPrefix(t.Reason, "ran past its time limit") || bytes.Contains(t.Actual, []byte("redacted")) || bytes.Contains(t.Actual, []byte(`\ufffd`)) {
 		return nil
 	}
 	r := &record{ID: t.ID, Variant: t.Variant, Repeat: t.Repeat, Run: found.run(), Output: e.rules().Seal(string(t.Actual)), Scores: t.Scores, Usage: t.Usage, Detail: t.Detail}
@@ -119,14 +120,23 @@ func (e *execution) describeRegrade(rows []report.Trial, skipped int) {
 		return
 	}
 	regrade := &report.Regrade{Run: filepath.Base(e.sources[0]), Changed: []report.Regraded{}}
-	lacks := map[string][]string{}
-	for _, s := range e.slots[:len(e.slots)-skipped] {
-		found, lack := e.findSaved(s.Cell)
-		if row := &rows[s.index]; found == nil {
-			lacks[lack] = append(lacks[lack], s.name)
-		} else if was := found.Trial; was != nil && row.Outcome != "" && was.Outcome != row.Outcome {
+	compare := func(was, row *report.Trial) {
+		if was != nil && row.Outcome != "" && was.Outcome != row.Outcome {
 			regrade.Changed = append(regrade.Changed, report.Regraded{ID: row.ID, Variant: row.Variant, Repeat: row.Repeat, Was: was.Outcome, Now: row.Outcome})
 		}
+	}
+	lacks := map[string][]string{}
+	for _, s := range e.slots[:len(e.slots)-skipped] {
+		if found, lack := e.findSaved(s.Cell); found == nil {
+			lacks[lack] = append(lacks[lack], s.name)
+		} else {
+			compare(found.Trial, &rows[s.index])
+		}
+	}
+	for _, extra := range e.report.Rechecks {
+		i := slices.IndexFunc(e.plan.Cases, func(row Row) bool { return row.ID == extra.ID })
+		found, _ := e.findSaved(Cell{Case: i, Variant: extra.Variant, Repeat: extra.Repeat})
+		compare(found.Trial, &extra)
 	}
 	e.report.Regrade = regrade
 	if len(lacks) > 0 && e.halted == nil {

@@ -151,6 +151,13 @@ func TestRegradeOfFormat1(t *testing.T) {
 	r = testenv.Child(t, "EVALKIT_REGRADE="+frozen, set("WANT", "wrong"))
 	expect(t, r, 0, "Verdicts that changed (2): fail/old (fail → pass), fail/new (fail → pass)", "The model was scripted")
 	assert.Equal(t, calls(r), 0)
+
+	// A right answer that came too late is still a fail.
+	late := filepath.Join(t.TempDir(), "late")
+	assert.NilError(t, os.CopyFS(late, os.DirFS(frozen)))
+	journal := strings.ReplaceAll(read(t, late, "sample", "journal.ndjson"), `"outcome":"pass","reason":""`, `"outcome":"fail","reason":"ran past its time limit of 1s"`)
+	assert.NilError(t, os.WriteFile(filepath.Join(late, "sample", "journal.ndjson"), []byte(journal), 0o666))
+	expect(t, testenv.Child(t, "EVALKIT_REGRADE="+late), 1, "Verdicts that changed: none")
 }
 
 func TestAnExternalSubjectIsPaidOnlyForWhatItSeesAnew(t *testing.T) {
