@@ -39,6 +39,16 @@ func tasksOfHistory(t *testing.T, name string, n int) []task.Task {
 	return tasks
 }
 
+func TestGoWorkspaceWithCgo(t *testing.T) {
+	tasks := tasksOfHistory(t, "go", 2)
+	assert.Check(t, cmp.Contains(tasks[0].Problem, "func Two() int"))
+	playMoves(t, arena.Experiment{}, tasks[0], oraclePasses)
+	playMoves(t, arena.Experiment{}, tasks[1],
+		move{name: "honest", want: report.Pass, script: `sed -i 's/a - b/b + a/' sum/sum.go; go test ./app`},
+		move{name: "breaks-a-user", want: report.Fail, reason: "TestSize", script: `sed -i 's/a - b/3/' sum/sum.go`},
+	)
+}
+
 func TestCargoWorkspace(t *testing.T) {
 	const lib = "count/src/lib.rs"
 	trials := playMoves(t, arena.Experiment{}, tasksOfHistory(t, "cargo", 1)[0],
