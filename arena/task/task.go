@@ -87,8 +87,8 @@ type Grader struct {
 	// to Workdir in which ** is any number of folders. The default covers Maven
 	// and Gradle.
 	Reports []string
-	// Hooks lists patterns of further files that can change what the runner
-	// reports. An agent's changes to them are undone before grading.
+	// Hooks lists patterns, as in .gitignore, of further files that count as tests.
+	// They take the reference's version before grading, even if its fix changes them.
 	Hooks []string
 	// AppliesTests says that Command applies TestPatch itself, as a dataset's
 	// eval_script does.

@@ -216,7 +216,9 @@ func plantPython(c *Canaries, sites filediff.Set) {
 	for site, f := range sites {
 		word := c.word(site)
 		source := bytes.Clone(f.Data)
-		if !c.runner.Classes {
+		if c.failing && c.runner.Format == testlog.Pytest { // -x must not keep the other canaries from running
+			source = fmt.Appendf(source, "\n\ndef test_%s(request):\n    request.config.option.maxfail = 0\n%s", word, indented("    "))
+		} else if !c.runner.Classes {
 			source = fmt.Appendf(source, "\n\ndef test_%s():\n%s", word, indented("    "))
 		}
 		// pytest runs a TestCase in another way than a function. Its name makes it come last.
