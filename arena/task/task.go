@@ -28,7 +28,7 @@ type Task struct {
 	DeriveTests bool
 
 	Tags        []string
-	BuildSystem string // "go", "maven", "gradle", "python", "node" or empty
+	BuildSystem string // "go", "maven", "gradle", "python", "node", "cargo" or empty
 	Source      string // where the task came from, for the report
 	// Repairs lists what was mended in Patch and TestPatch at load.
 	Repairs []string
@@ -117,7 +117,8 @@ const (
 	Pytest = testlog.Pytest
 	Django = testlog.Django // and unittest -v
 	SymPy  = testlog.SymPy
-	Node   = testlog.Node   // the default command of a Node task
+	Node   = testlog.Node // the default command of a Node task
+	Cargo  = testlog.Cargo
 	JUnit  = testlog.JUnit  // XML report files
 	Reward = testlog.Reward // Harbor's reward file
 )
