@@ -21,7 +21,7 @@ import (
 
 func TestOnlyTheArmThatChangedRunsAgain(t *testing.T) {
 	if testenv.InChild() {
-		yes, worker := sayYes(), agent.Agent(script("worker", `echo "$SAY" >answer; cat /proc/sys/kernel/random/uuid`))
+		yes, worker := sayYes(), script("worker", `echo "$SAY" >answer; cat /proc/sys/kernel/random/uuid`)
 		if os.Getenv("STRICT") != "" {
 			yes.Grader.Command = "grep -x yes answer || echo no"
 		}

@@ -63,7 +63,7 @@ type watch struct {
 func newDealer[In, Out any](cases []Case[In, Out], rows []Row) *dealer[In, Out] {
 	d := &dealer[In, Out]{cases: cases, rows: rows, in: sharingOf(reflect.TypeFor[In]()), out: sharingOf(reflect.TypeFor[Out]()), watched: map[int]*watch{}}
 	for i := range cases {
-		if shared := max(d.in, d.out); shared == byAddress || shared == byContent && !(decodesTo(rows[i].Input, cases[i].Input) && decodesTo(rows[i].Expected, cases[i].Want)) {
+		if shared := max(d.in, d.out); shared == byAddress || shared == byContent && (!decodesTo(rows[i].Input, cases[i].Input) || !decodesTo(rows[i].Expected, cases[i].Want)) {
 			d.watched[i] = &watch{written: d.fingerprint(i)}
 		}
 	}

@@ -35,7 +35,7 @@ func stall(context.Context, []evalkit.Cell) error {
 		return nil
 	}
 	err := os.WriteFile(param("STALL"), nil, 0o666)
-	io.Copy(io.Discard, os.Stdin)
+	_, _ = io.Copy(io.Discard, os.Stdin)
 	return err
 }
 

@@ -14,7 +14,7 @@ func (r *Report) rechecksNotice() []string {
 	counts := map[string]*Counts{}
 	for i := range r.Rechecks {
 		t := &r.Rechecks[i]
-		name := strings.TrimSuffix(t.ID+"/"+t.Variant.String(), "/")
+		name := strings.TrimSuffix(t.ID+"/"+t.String(), "/")
 		if counts[name] == nil {
 			names, counts[name] = append(names, name), &Counts{}
 		}

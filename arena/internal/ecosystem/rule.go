@@ -106,7 +106,8 @@ func (r *Rule) isTest(name string, agent filediff.File) bool {
 	case matchesAny(r.Settings, name), r.looksLikeTest(name) && !r.isImported(name):
 		return true
 	case len(r.mixers(name)) > 0:
-		return hidden && !(r.has(name) && mergeable(r.Full[name]) && mergeable(agent))
+		merged := r.has(name) && mergeable(r.Full[name]) && mergeable(agent)
+		return hidden && !merged
 	}
 	return hidden || r.holds(name, agent)
 }
