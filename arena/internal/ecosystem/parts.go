@@ -3,7 +3,6 @@ package ecosystem
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"reflect"
@@ -185,10 +184,6 @@ func settleTable(prefix string, versions [4]table, roleOf func(string) role) tab
 		}
 	}
 	return settled
-}
-
-func putBackJSON(v Versions, roleOf func(dottedKey string) role) filediff.File {
-	return putBackTables(v, roleOf, json.Unmarshal, json.Marshal)
 }
 
 func steersIf(steers bool) role {
