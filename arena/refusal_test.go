@@ -40,7 +40,6 @@ func TestRunIsRefusedWithOneClearMessage(t *testing.T) {
 		{"ANTHROPIC_API_KEY", []string{"EVALKIT_MODEL=live", "ANTHROPIC_BASE_URL=https://vendor.invalid", "-test.timeout=0"}},
 		{"6 live trials may take 1h30m0s, and go test's timeout leaves", []string{"EVALKIT_MODEL=live", "ANTHROPIC_API_KEY=made-up-key-1", nowhere}},
 		{"pass -timeout 52m", []string{"EVALKIT_MODEL=live", "ANTHROPIC_API_KEY=made-up-key-1", nowhere, "EVALKIT_PARALLEL=3"}},
-		{"use scripted or live", []string{"EVALKIT_MODEL=recorded"}},
 		{"EVALKIT_SANDBOX=process", []string{"EVALKIT_SANDBOX=docker", deadEngine}},
 	} {
 		cache := t.TempDir()

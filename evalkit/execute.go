@@ -38,7 +38,7 @@ func Execute(t *testing.T, plan Plan) *report.Report {
 	e := &execution{run: r, ctx: redact.With(r.ctx, plan.Redact), plan: plan, settings: settings, testName: t.Name(), began: time.Now()}
 	e.findSources()
 	e.slots, e.total = selectTrials(&plan, e.settings, t)
-	e.stopper = newStopper(&plan, e.slots)
+	e.stopper = newStopper(&plan, e.slots, e.workers())
 	if len(e.slots) == 0 && e.settings.Shards == 0 {
 		return &report.Report{SuiteID: plan.ID, Status: report.Partial}
 	}
@@ -213,6 +213,8 @@ func (e *execution) cells() []Cell {
 }
 
 // runTrials puts each slot's verdict, if it gets one, in rows at its index.
+func (e *execution) workers() int { return cmp.Or(e.settings.Parallel, e.plan.Parallel, 1) }
+
 func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 	var next atomic.Int64
 	work := func() {
@@ -234,6 +236,7 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 					e.stopper.ended(s.Cell, "")
 				} else {
 					e.haltForBudget()
+					e.stopper.giveUp()
 				}
 				continue
 			}
@@ -248,12 +251,14 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 				}
 				e.update(func(*report.Report) { rows[s.index] = row })
 				e.stopper.ended(s.Cell, row.Outcome)
+			} else {
+				e.stopper.giveUp()
 			}
 		}
 	}
 	// Even one worker has its own goroutine, since t.Run walks its caller's stack each time.
 	var workers sync.WaitGroup
-	for range min(cmp.Or(e.settings.Parallel, e.plan.Parallel, 1), len(slots)) {
+	for range min(e.workers(), len(slots)) {
 		workers.Go(work)
 	}
 	workers.Wait()

@@ -14,6 +14,7 @@ import (
 // no fair sample. A nil stopper ends nothing.
 type stopper struct {
 	mu          sync.Mutex
+	moved       sync.Cond // seen has, or lead
 	comparisons []report.Comparison
 	sequences   []stats.Sequence
 	gates       []Gate
@@ -22,6 +23,7 @@ type stopper struct {
 	place       map[int]int
 	started     int // cases
 	seen        int // cases that the sequences have had
+	lead        int // cases that may start beyond those
 	settled     bool
 }
 
@@ -35,7 +37,7 @@ type tally struct {
 type total struct{ pass, fail, open float64 }
 
 // newStopper also puts the slots into the order that the report will assume.
-func newStopper(p *Plan, slots []slot) *stopper {
+func newStopper(p *Plan, slots []slot, workers int) *stopper {
 	if !p.StopEarly {
 		return nil
 	}
@@ -44,7 +46,8 @@ func newStopper(p *Plan, slots []slot) *stopper {
 		ranks[i] = report.Stopping{Seed: p.ID}.Rank(row.ID)
 	}
 	slices.SortStableFunc(slots, func(a, b slot) int { return strings.Compare(ranks[a.Case], ranks[b.Case]) })
-	s := &stopper{gates: p.Gates, totals: map[report.Variant]*total{}, place: map[int]int{}}
+	s := &stopper{gates: p.Gates, totals: map[report.Variant]*total{}, place: map[int]int{}, lead: 4 * workers}
+	s.moved.L = &s.mu
 	for i, slot := range slots {
 		if i == 0 || slot.Case != slots[i-1].Case {
 			s.place[slot.Case] = len(s.cases)
@@ -70,16 +73,32 @@ func newStopper(p *Plan, slots []slot) *stopper {
 }
 
 // admits reports whether to run the trial. A case that has begun is finished.
+// It waits behind a slow case, or the others could be paid for to the end of the
+// table before the sequences had seen any of them.
 func (s *stopper) admits(c Cell) bool {
 	if s == nil {
 		return true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for !s.settled && s.place[c.Case] >= s.seen+s.lead {
+		s.moved.Wait()
+	}
 	if !s.settled {
 		s.started = max(s.started, s.place[c.Case]+1)
 	}
 	return s.place[c.Case] < s.started
+}
+
+// giveUp is for a trial that will not end in this run, so that none waits behind it.
+func (s *stopper) giveUp() {
+	if s == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lead = len(s.cases)
+	s.moved.Broadcast()
 }
 
 // ended takes a trial's outcome, which is empty if it got none.
@@ -89,6 +108,7 @@ func (s *stopper) ended(c Cell, outcome report.Outcome) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	defer s.moved.Broadcast()
 	own, all := &s.cases[s.place[c.Case]], s.totals[c.Variant]
 	if own.left--; outcome != "" {
 		all.open--

@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"gotest.tools/v3/assert"
 
@@ -99,6 +101,30 @@ func TestStopEarly(t *testing.T) {
 	equal := testenv.Child(t)
 	expect(t, equal, 1, "400 passed", "the verdict is inconclusive")
 	expect(t, testenv.Child(t, "EVALKIT_SHARD=1/2"), 1, "StopEarly cannot be used with EVALKIT_SHARD")
+}
+
+func TestOneSlowCaseDoesNotLetTheWholeTableRun(t *testing.T) {
+	if testenv.InChild() {
+		p := simulated()
+		run, first := p.Run, true
+		var mu sync.Mutex
+		p.Run = func(ctx context.Context, trial *evalkit.Trial) (report.Result, error) {
+			mu.Lock()
+			slow := first
+			first = false
+			mu.Unlock()
+			if slow {
+				time.Sleep(time.Second)
+			}
+			return run(ctx, trial)
+		}
+		evalkit.Execute(t, p)
+		return
+	}
+	t.Parallel()
+	r := testenv.Child(t, set("GAIN", "0.6"), "EVALKIT_PARALLEL=4")
+	expect(t, r, 0, "Stopped early")
+	assert.Assert(t, calls(r) <= 100, calls(r))
 }
 
 // workingDay counts the calls of a first comparison, a mended check, and three
