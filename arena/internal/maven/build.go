@@ -135,7 +135,11 @@ func Diagnose(log []byte, failures []*registry.FetchError) error {
 		failures = named
 	}
 	if i := slices.IndexFunc(failures, func(f *registry.FetchError) bool { return len(f.Faults) > 0 }); i >= 0 {
-		return fmt.Errorf("a Maven repository failed: %s%w", coordinates(failures[i].Path), failures[i])
+		err := fmt.Errorf("a Maven repository failed: %s%w", coordinates(failures[i].Path), failures[i])
+		if strings.Contains(err.Error(), "credentials") {
+			err = fmt.Errorf("%w; a server's login goes only to a host that settings.xml names for it, as a mirror or an active profile's repository", err)
+		}
+		return err
 	}
 	if len(failures) > 0 {
 		return fmt.Errorf("%w: %s%w; if another repository has it, add that to ~/.m2/settings.xml", ErrUnresolvable, coordinates(failures[0].Path), failures[0])

@@ -86,7 +86,7 @@ func (h *Host) direct(r repository) registry.Source {
 	if password, ok := u.User.Password(); ok {
 		authorize(header, u.User.Username(), password)
 	}
-	if i := slices.IndexFunc(h.settings.Servers, func(s server) bool { return r.ID != "" && h.value(s.ID) == r.ID }); i >= 0 && (r.own || !h.elsewhere(r.ID, u.Host)) {
+	if i := slices.IndexFunc(h.settings.Servers, func(s server) bool { return r.ID != "" && h.value(s.ID) == r.ID }); i >= 0 && (r.own || h.trusts(r, u.Host)) {
 		s := h.settings.Servers[i]
 		authorize(header, h.value(s.Username), h.password(s.Password))
 		for _, extra := range s.Headers {
@@ -102,15 +102,15 @@ func (h *Host) direct(r repository) registry.Source {
 	return source
 }
 
-// elsewhere reports whether the user's settings place the server id at other
-// hosts only. A project cannot then have its login by borrowing the ID.
-func (h *Host) elsewhere(id, host string) bool {
+// trusts reports whether a project's repository may have the login of the server
+// with its ID. Maven would send it to any host that a downloaded pom names.
+func (h *Host) trusts(declared repository, host string) bool {
 	places := h.ownRepositories()
 	for _, m := range h.settings.Mirrors {
 		places = append(places, repository{ID: h.value(m.ID), URL: h.value(m.URL)})
 	}
-	places = slices.DeleteFunc(places, func(r repository) bool { return r.ID != id })
-	return len(places) > 0 && !slices.ContainsFunc(places, func(r repository) bool {
+	places = slices.DeleteFunc(places, func(r repository) bool { return r.ID != declared.ID })
+	return len(places) == 0 && !declared.external() || slices.ContainsFunc(places, func(r repository) bool {
 		u, err := url.Parse(r.URL)
 		return err == nil && u.Host == host
 	})

@@ -50,7 +50,7 @@ func TestWhereFilesAreLookedFor(t *testing.T) {
 		{"", jar, central.URL + " https://open.example/m2 https://private.example"},
 		{"", "com/example/a/1-SNAPSHOT/a-1-20240101.101010-1.jar", "https://open.example/m2 https://nightly.example https://private.example"},
 		{"", "admin/users/all/export", ""},
-		{"<servers><server><id>private</id><username>u</username></server></servers>", jar, "https://private.example " + central.URL + " https://open.example/m2"},
+		{"<servers><server><id>private</id><username>u</username></server></servers>", jar, central.URL + " https://open.example/m2 https://private.example"},
 		{mirrorOf("*", "https://u:made-up@house.example"), jar, "https://house.example"},
 		{mirrorOf("external:*, !open", "https://house.example"), jar, "https://house.example https://open.example/m2"},
 		{`<profiles><profile><id>p</id><repositories><repository><id>central</id><url>https://own.example</url></repository></repositories></profile></profiles>
@@ -92,6 +92,27 @@ func TestCredentialsGoOnlyToTheirServer(t *testing.T) {
 	assert.Equal(t, fetched.Load(), int32(1))
 	assert.Check(t, cmp.Len(h.source(repository{ID: "house", URL: store}).Header, 0), "a project borrowed the ID")
 	assert.Check(t, cmp.Len(h.source(repository{ID: "house", URL: house + "/more"}).Header, 2))
+}
+
+func TestAProjectCannotChooseWhereALoginGoes(t *testing.T) {
+	const login = "<servers><server><id>github</id><username>u</username><password>made-up-password</password></server></servers>"
+	const profile = `<profiles><profile><id>p</id><repositories><repository><id>github</id><url>https://mine.example/a</url></repository></repositories></profile></profiles>
+<activeProfiles><activeProfile>p</activeProfile></activeProfiles>`
+	for _, tc := range []struct {
+		settings, url string
+		sent          bool
+	}{
+		{login, "https://theirs.example", false},
+		{login, "https://localhost.theirs.example", false},
+		{login, "http://127.0.0.1:8081", true},
+		{login + profile, "https://theirs.example", false},
+		{login + profile, "https://mine.example/b", true},
+	} {
+		source := userWith(t, settingsOf(tc.settings)).source(repository{ID: "github", URL: tc.url})
+		assert.Check(t, cmp.Equal(len(source.Header) > 0, tc.sent), tc.url)
+	}
+	refused := []*registry.FetchError{{Path: jar, Faults: []string{"it answers 401, so check its credentials"}}}
+	assert.ErrorContains(t, Diagnose([]byte("[ERROR] Could not resolve dependencies"), refused), "an active profile's repository")
 }
 
 func TestDiagnosisBlamesWhatMavenNames(t *testing.T) {
