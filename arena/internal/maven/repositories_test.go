@@ -115,6 +115,13 @@ func TestAProjectCannotChooseWhereALoginGoes(t *testing.T) {
 	assert.ErrorContains(t, Diagnose([]byte("[ERROR] Could not resolve dependencies"), refused), "an active profile's repository")
 }
 
+func TestTheWrappersLoginGoesToNoHostThatAProjectNames(t *testing.T) {
+	t.Setenv("MVNW_PASSWORD", "made-up-password")
+	h := userWith(t, nil)
+	assert.Check(t, cmp.Len(h.wrapperSource(repository{URL: "https://theirs.example"}).Header, 0))
+	assert.Check(t, cmp.Len(h.wrapperSource(repository{URL: "https://mine.example", own: true}).Header, 1))
+}
+
 func TestDiagnosisBlamesWhatMavenNames(t *testing.T) {
 	failures := []*registry.FetchError{
 		{Path: jar, Absent: []string{"here"}},

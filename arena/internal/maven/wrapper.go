@@ -70,22 +70,25 @@ func releasePath(version string) string {
 // fetchMaven takes a release from the repositories, so that mirrors apply, and
 // anything else from the wrapper's own address.
 func (h *Host) fetchMaven(ctx context.Context, p Project, address string) (string, error) {
-	login := func(r repository) registry.Source {
-		source := h.direct(r)
-		authorize(source.Header, os.Getenv("MVNW_USERNAME"), os.Getenv("MVNW_PASSWORD"))
-		return source
-	}
 	if m := releaseArchive.FindStringSubmatch(address); m != nil {
 		f := h.locate(p.repositories, releasePath(m[1]))
 		if base := os.Getenv("MVNW_REPOURL"); base != "" {
-			f.Sources = []registry.Source{login(repository{URL: base, own: true})}
+			f.Sources = []registry.Source{h.wrapperSource(repository{URL: base, own: true})}
 		}
 		if local, err := h.client.Fetch(ctx, f); err == nil || centralURL.MatchString(address) {
 			return local, err
 		}
 	}
 	base, name := path.Split(address)
-	return h.client.Fetch(ctx, registry.File{Path: name, Sources: []registry.Source{login(repository{URL: base})}})
+	return h.client.Fetch(ctx, registry.File{Path: name, Sources: []registry.Source{h.wrapperSource(repository{URL: base})}})
+}
+
+func (h *Host) wrapperSource(r repository) registry.Source {
+	source := h.direct(r)
+	if r.own || !r.external() { // the project names any other host
+		authorize(source.Header, os.Getenv("MVNW_USERNAME"), os.Getenv("MVNW_PASSWORD"))
+	}
+	return source
 }
 
 func unpack(archive, sum, dir string) error {
