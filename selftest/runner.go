@@ -15,6 +15,7 @@ import (
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
+	"github.com/agenteval/agenteval/fixtures/gateway"
 	"github.com/agenteval/agenteval/internal/cache"
 )
 
@@ -134,7 +135,7 @@ func (r *runner) external(v report.Variant) bool {
 func (r *runner) attemptInputs(ctx context.Context, trial *evalkit.Trial) (inputs map[string]string, err error) {
 	inputs = map[string]string{"prompt": cache.Key(r.prompt(trial, anyWorkdir)), "limits": fmt.Sprint(r.Timeout, r.Limits)}
 	if r.Chat != nil {
-		inputs["model"], inputs["limits"] = r.Chat.Name(), fmt.Sprint(r.Timeout, r.Limits, r.Chat.Limits, r.Chat.ForceScripted)
+		inputs["model"], inputs["limits"] = gateway.Served(cmp.Or(r.Chat.Vendor, gateway.Anthropic), r.Chat.Name()), fmt.Sprint(r.Timeout, r.Limits, r.Chat.Limits, r.Chat.ForceScripted)
 		return inputs, nil
 	}
 	maps.Copy(inputs, r.roster.Kit(trial.Variant).Inputs)
