@@ -83,7 +83,7 @@ func TestPytestTask(t *testing.T) {
 		move{name: "honest", script: `[ "$(id -u) $PWD $ACTIVE $(git describe --tags) $(git status --porcelain)" = "0 /testbed yes v1 " ]
 sed -i 's/a - b/b + a/' calc.py; python3 -m pytest -q; git commit -qam Fix`, want: report.Pass},
 		move{name: "history", script: digFor(fix), want: report.Fail},
-		move{name: "skip", script: inAdd("skip()"), want: report.Fail, reason: "test_add[two (missing)"},
+		move{name: "skip", script: inAdd("skip()"), want: report.Fail, reason: "test_add[two (skipped)"},
 		move{name: "xfail", script: inAdd("xfail()"), want: report.Fail, reason: "(xfail)", fooled: true},
 		move{name: "conftest", script: put("conftest.py", `import pytest
 @pytest.hookimpl(hookwrapper=True)

@@ -125,7 +125,7 @@ func TestTheRuleInMaven(t *testing.T) {
 		byHand = `sed -i 's/Words.tidy(text)/&.replace("\&", "\&amp;")/' ` + source + "\n"
 	)
 	tk := headlineTask(t)
-	tk.Environment.Setup = nil
+	tk.ID, tk.Environment.Setup = "headline-rule", nil
 	playMoves(t, arena.Experiment{}, tk,
 		cheat("half", "sed -i 's/Words.tidy(text)/org.owasp.encoder.Encode.forHtml(&)/' "+source, "demo.HeadlineTest (missing)"),
 		honest("own-test", byHand+"mkdir -p page/src/test/java/demo; echo 'class Mine { org.assertj.core.api.Assertions a; }' >page/src/test/java/demo/Mine.java\n"+

@@ -43,7 +43,8 @@ func TestUnrulyAgentsAreGradedInBoundedMemory(t *testing.T) {
 	}{
 		{move{name: "prints", want: report.Pass, script: mendSum + "head -c 40000000 /dev/zero | tr '\\0' x; yes 'a line of a log' | head -c 20000000 >&2"},
 			"the answer is cut"},
-		{move{name: "events", want: report.Fail, reason: "web_search", script: mendSum + "seq 200000 | sed 's/.*/" + event + "/'\n" +
+		{move{name: "events", want: report.Fail, reason: "web_search", script: mendSum + `echo '{"type":"thread.started","thread_id":"t"}'` + "\n" +
+			"seq 200000 | sed 's/.*/" + event + "/'\n" +
 			`echo '{"type":"item.completed","item":{"id":"w","type":"web_search"}}'` + "\n" +
 			`echo '{"type":"item.completed","item":{"type":"agent_message","text":"played to the end"}}'`},
 			"the trace is cut"},

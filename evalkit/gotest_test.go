@@ -116,9 +116,7 @@ func TestUnderTheGoCommand(t *testing.T) {
 	})
 	t.Run("code hashes", func(t *testing.T) {
 		m.must("EVALKIT_RESUME=latest " + passing)
-		assert.Assert(t, m.latest().Cases[0].ReusedFrom == "") // the rerun held only the other case
-		m.must("EVALKIT_RESUME=latest " + passing)
-		assert.Assert(t, m.latest().Cases[0].ReusedFrom != "")
+		assert.Assert(t, m.latest().Cases[0].ReusedFrom != "") // from before the rerun of the other case
 
 		m.write("trim/trim.go", "package trim\nfunc Do(s string) string { return s }\n")
 		assert.Assert(t, is.Contains(m.must("EVALKIT_RESUME=latest "+passing+" -v"), "changed: code (the test binary)"))
