@@ -8,14 +8,14 @@ import (
 // A comparison that may stop early splits its 5% in two: most of it for all the
 // looks on the way, and the rest for an ordinary test if the cases run out.
 const (
-	earlyShare = 0.8
+	earlyShare = 0.9
 	lastShare  = 1 - earlyShare
 )
 
 // bets are the fractions of its purse that each of several gamblers stakes on
 // every case, and the purses that they start with, which add up to one. A
 // difference of 15 to 25 points is found soonest by staking a third to two thirds.
-var bets = [...]struct{ stake, purse float64 }{{0.03, 0.01}, {0.12, 0.03}, {0.36, 0.56}, {0.58, 0.35}, {0.85, 0.05}}
+var bets = [...]struct{ stake, purse float64 }{{0.03, 0.005}, {0.12, 0.015}, {0.36, 0.86}, {0.58, 0.09}, {0.85, 0.03}}
 
 // A wager holds the log of each gambler's growth. Between equal arms every bet
 // is fair, so their wealth ever reaches x with a chance of at most 1/x (Ville's

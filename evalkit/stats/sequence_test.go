@@ -10,9 +10,10 @@ import (
 
 // difficulties give a case's chance under the baseline, which leaves room for a gain.
 var difficulties = map[string]func(rng *rand.Rand, room float64) float64{
-	"even":         func(rng *rand.Rand, room float64) float64 { return room * rng.Float64() },
-	"hard or easy": func(rng *rand.Rand, room float64) float64 { return room * []float64{0.05, 0.5, 0.95}[rng.IntN(3)] },
-	"no extremes":  func(rng *rand.Rand, room float64) float64 { return room * (0.1 + 0.8*rng.Float64()) },
+	"even":          func(rng *rand.Rand, room float64) float64 { return room * rng.Float64() },
+	"hard or easy":  func(rng *rand.Rand, room float64) float64 { return room * []float64{0.05, 0.5, 0.95}[rng.IntN(3)] },
+	"no extremes":   func(rng *rand.Rand, room float64) float64 { return room * (0.1 + 0.8*rng.Float64()) },
+	"near toss-ups": func(rng *rand.Rand, room float64) float64 { return room * (0.3 + 0.4*rng.Float64()) },
 }
 
 func toss(rng *rand.Rand, chance float64) []float64 {
@@ -49,7 +50,7 @@ func verdict(b, t [][]float64, last bool) string {
 }
 
 func TestStoppingEarlyIsRightAndSoon(t *testing.T) {
-	const runs = 400
+	const runs = 1000
 	for name, difficulty := range difficulties {
 		rng := rand.New(rand.NewPCG(1, 2))
 		var wrong, found, cases float64
@@ -100,8 +101,8 @@ func TestSeveralTreatmentsNeedMoreCases(t *testing.T) {
 		}
 		return n
 	}
-	assert.Equal(t, needed(Sequence{}), 10)
-	assert.Equal(t, needed(Sequence{Treatments: 4}), 13)
+	assert.Equal(t, needed(Sequence{}), 11)
+	assert.Equal(t, needed(Sequence{Treatments: 4}), 14)
 	_, err := CompareInOrder([][]float64{{0}}, [][]float64{{2}}, 1, false)
 	assert.ErrorContains(t, err, "not between 0 and 1")
 }
