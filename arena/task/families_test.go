@@ -38,13 +38,13 @@ func TestRelativesOfSWEBench(t *testing.T) {
 		got := loadInstance(t, "x", fields{"repo": "sympy/sympy", image: "own:1", "install_config": config,
 			"test_patch": touch("t/test_a.py"), "requirements": "mpmath==1.3"})
 		assert.Equal(t, got.Environment.Image, "own:1")
-		assert.DeepEqual(t, got.Grader, Grader{Format: Pytest, Command: "pytest -rA t/test_a.py"})
+		assert.DeepEqual(t, got.Grader, Grader{Format: Pytest, Command: "pytest -rA t/test_a.py", HarnessParser: "pytest"})
 		assert.Assert(t, got.Unusable == "" && !strings.Contains(got.Problem, "mpmath"))
 	}
 	got := loadInstance(t, "x", fields{"image_name": "own:1", "language": "go", "interface": "func A()",
 		"install_config": fields{"test_cmd": []string{"go generate", "go test -v ./..."}, "log_parser": "parse_log_gotest"}})
 	assert.DeepEqual(t, got.Environment, Environment{Image: "own:1", Workdir: "/project", InImage: true, Root: true})
-	assert.DeepEqual(t, got.Grader, Grader{Format: Go, Command: "go generate\ngo test -v ./..."})
+	assert.DeepEqual(t, got.Grader, Grader{Format: Go, Command: "go generate\ngo test -v ./...", HarnessParser: "gotest"})
 	got = loadInstance(t, "x", fields{"requirements": "Must add.", "interface": "func A()"})
 	assert.Equal(t, got.Problem, "Fix it.\r\nCafé\n\nRequirements:\nMust add.\n\nInterface:\nfunc A()")
 

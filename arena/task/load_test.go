@@ -123,7 +123,7 @@ func TestSWEBenchDefaults(t *testing.T) {
 	got := loadInstance(t, "Django__django-1", fields{"repo": "django/django", "version": 4.2, "test_patch": tests, "difficulty": "easy"})
 	assert.DeepEqual(t, got.Environment, Environment{Image: "swebench/sweb.eval.x86_64.django_1776_django-1:latest",
 		Workdir: "/testbed", InImage: true, Root: true, Activate: "source /opt/miniconda3/bin/activate testbed"})
-	assert.DeepEqual(t, got.Grader, Grader{Format: Django, Command: "./tests/runtests.py --verbosity 2 --settings=test_sqlite --parallel 1 app.test_x"})
+	assert.DeepEqual(t, got.Grader, Grader{Format: Django, Command: "./tests/runtests.py --verbosity 2 --settings=test_sqlite --parallel 1 app.test_x", HarnessParser: "django"})
 	assert.DeepEqual(t, got.Tags, []string{"easy", "django/django"})
 
 	for _, tc := range []struct{ repo, version, want string }{
@@ -144,11 +144,11 @@ func TestRecordWithItsOwnImage(t *testing.T) {
 	const script = "cd /testbed\ngo test -v ./...\n"
 	got := loadInstance(t, "x", fields{"image": "mine:1", "eval_script": script, "log_parser": "parse_log_gotest", "eval_type": "fail_only"})
 	assert.DeepEqual(t, got.Environment, Environment{Image: "mine:1", Workdir: "/testbed", InImage: true, Root: true})
-	assert.DeepEqual(t, got.Grader, Grader{Command: script, Format: Go, AppliesTests: true, FailOnly: true})
+	assert.DeepEqual(t, got.Grader, Grader{Command: script, Format: Go, AppliesTests: true, FailOnly: true, HarnessParser: "gotest"})
 
 	for parser, want := range map[string]Format{"parse_log_django": Django, "parse_log_sympy": SymPy, "parse_log_pytest_v2": Pytest,
 		"parse_log_flask": Pytest, "parse_log_scikit": Pytest, "parse_log_maven": JUnit, "parse_log_tap": "tap", "parse_log_cobol": "parse_log_cobol"} {
-		assert.Equal(t, parserFormat(parser), want)
+		assert.Equal(t, loadInstance(t, "x", fields{"image": "mine:1", "eval_script": script, "log_parser": parser}).Grader.Format, want)
 	}
 	got = loadInstance(t, "x", fields{"image": "mine:1", "repo": t.TempDir()})
 	assert.DeepEqual(t, got.Environment, Environment{Image: "mine:1"})

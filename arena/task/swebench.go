@@ -51,7 +51,7 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 	if known = known && !local; known {
 		t.Source, t.BuildSystem = "SWE-bench", ecosystem.Of(format, "").Name
 		t.Tags = append(t.Tags, repo)
-		t.Grader = Grader{Format: format, Command: sweCommand(repo, r.word("version"), testFiles)}
+		t.Grader = Grader{Format: format, Command: sweCommand(repo, r.word("version"), testFiles), HarnessParser: path.Base(repo)}
 		if image == "" && r.isOriginal() {
 			image = "swebench/sweb.eval.x86_64." + strings.ReplaceAll(strings.ToLower(t.ID), "__", "_1776_") + ":latest"
 		}
@@ -72,7 +72,9 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 		t.Grader.Command, t.Grader.AppliesTests = script, true
 	}
 	if parser := r.word("log_parser"); parser != "" {
-		t.Grader.Format = parserFormat(parser)
+		t.Grader.HarnessParser = strings.TrimPrefix(strings.ToLower(parser), "parse_log_")
+		// A task with an unknown parser runs only if it is given a Grader.Parse.
+		t.Grader.Format = cmp.Or(parserFormat(t.Grader.HarnessParser), Format(parser))
 	}
 	if t.BuildSystem == "" {
 		t.BuildSystem = ecosystem.Of(t.Grader.Format, "").Name
@@ -86,16 +88,14 @@ func (r *record) resolveSWEBench(t *Task, testFiles []string) {
 	}
 }
 
-// parserFormat maps the name of one of SWE-bench's log parsers to a Format. An
-// unknown name is kept: the task then runs only if it is given a Grader.Parse.
-func parserFormat(parser string) Format {
-	name := strings.TrimPrefix(strings.ToLower(parser), "parse_log_")
+// parserFormat returns the Format that one of SWE-bench's log parsers reads, or "".
+func parserFormat(name string) Format {
 	for repo, format := range sweRepos {
 		if path.Base(repo) == name {
 			return format
 		}
 	}
-	return cmp.Or(testlog.ForParser(name), Format(parser))
+	return testlog.ForParser(name)
 }
 
 var majorVersion = regexp.MustCompile(`^v?(\d+)`)

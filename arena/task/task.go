@@ -96,6 +96,9 @@ type Grader struct {
 	// FailOnly counts only a failed test against the fix, as SWE-bench's
 	// eval_type fail_only does.
 	FailOnly bool
+	// HarnessParser is the parser that SWE-bench's harness uses for the task, such as
+	// "sphinx". It changes no verdict, only what the report says that the harness would give.
+	HarnessParser string `json:",omitempty"`
 	// Network gives the tests the network, though the agent has none.
 	Network bool `json:",omitempty"`
 	// Tests is a Harbor task's tests folder, whose test.sh writes the reward.

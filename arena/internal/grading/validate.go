@@ -288,7 +288,7 @@ func (e *Env) wildcards(format task.Format) []string {
 func (e *Env) rules(rec *record, after *testlog.Results) testlog.Rules {
 	t, p := e.Task, rec.Plan
 	rules := testlog.Rules{
-		FailToPass: slices.Clone(t.FailToPass), FailOnly: t.Grader.FailOnly, Reference: after,
+		FailToPass: slices.Clone(t.FailToPass), FailOnly: t.Grader.FailOnly, Parser: t.Grader.HarnessParser, Reference: after,
 		PassToPass: slices.DeleteFunc(slices.Clone(t.PassToPass), func(id string) bool { return p.runner().Wildcard(id) }),
 	}
 	if rec.Probe == nil {

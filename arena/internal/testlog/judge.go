@@ -13,6 +13,8 @@ import (
 type Rules struct {
 	FailToPass, PassToPass []string
 	FailOnly               bool
+	// Parser is the one that SWE-bench's harness would use, less its "parse_log_".
+	Parser string
 	// Reference is what the reference fix gave. An oddity, such as an expected
 	// failure, is accepted only where it shows there too.
 	Reference *Results
@@ -35,7 +37,7 @@ var progressFigure = regexp.MustCompile(`^\[$|^\[(\d+%|\d+/\d+)\]\S*$`)
 // resolve the task.
 func (rules Rules) Judge(results *Results, exit int) Judgement {
 	listed := slices.Concat(rules.FailToPass, rules.PassToPass)
-	got, ref, harness := newIndex(results, listed), newIndex(rules.Reference, listed), newIndex(results.asHarness(), listed)
+	got, ref, harness := newIndex(results, listed), newIndex(rules.Reference, listed), newIndex(results.asHarness(rules.Parser), listed)
 	j := Judgement{SWEBench: true}
 	var bad []string
 	check := func(list string, ids []string, mustRun bool) {

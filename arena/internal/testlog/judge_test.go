@@ -52,7 +52,7 @@ func TestJudge(t *testing.T) {
 		t.Run(tc.name, func(t *testing.T) {
 			format := cmp.Or(tc.format, Pytest)
 			list := func(id string) []string { return strings.FieldsFunc(id, func(r rune) bool { return r == '\n' }) }
-			rules := Rules{list(tc.f2p), list(tc.p2p), tc.failOnly, Parse(format, tc.reference)}
+			rules := Rules{FailToPass: list(tc.f2p), PassToPass: list(tc.p2p), FailOnly: tc.failOnly, Reference: Parse(format, tc.reference)}
 			j := rules.Judge(Parse(format, tc.log), tc.exit)
 			assert.Equal(t, j.Resolved, tc.reason == "", j.Reason)
 			assert.Assert(t, strings.Contains(j.Reason, tc.reason), j.Reason)

@@ -22,6 +22,10 @@ func init() {
 	})
 }
 
+// keepsMessage matches SWE-bench's parsers that take an error's message for part
+// of the test's name, and so pass a test whose tear-down failed.
+var keepsMessage = regexp.MustCompile(`^(pytest_v2|astropy|scikit|scikit-learn|sphinx)$`)
+
 // Matplotlib's tests are listed with the values of its enumeration.
 var mouseButtons = strings.NewReplacer("MouseButton.LEFT", "1", "MouseButton.RIGHT", "3")
 
@@ -95,6 +99,9 @@ func (r *Results) readPytest(output string) {
 			partly[m[1]] = true
 		} else if m := pytestSummary.FindStringSubmatch(line); m != nil {
 			if name := pytestName(m[1], m[2]); name != "" {
+				if s := r.Status[name]; m[1] == "ERROR" && name != m[2] && passing(s) {
+					r.beforeError[name] = s
+				}
 				set(name, m[1])
 			}
 			if m[1] == "XFAIL" { // which some datasets list with its reason

@@ -17,6 +17,7 @@ import (
 type recording struct {
 	files   map[string]string
 	name    string
+	parser  string
 	results *Results
 	exit    int
 }
@@ -49,7 +50,7 @@ func eachRecording(t *testing.T, f func(*testing.T, recording)) {
 				exit, known := ExitCode(files[name+".log"])
 				assert.Assert(t, whole && known)
 				assert.Equal(t, cmp.Or(ForParser(head[2]), Format(head[1])), Format(head[1]))
-				r := recording{files, name, Parse(Format(head[1]), section), exit}
+				r := recording{files, name, head[2], Parse(Format(head[1]), section), exit}
 				for report, text := range files {
 					if strings.HasPrefix(report, name+"/") {
 						assert.NilError(t, r.results.AddJUnit([]byte(text)))
@@ -77,8 +78,8 @@ func TestRecordedStatuses(t *testing.T) {
 }
 
 // A dataset lists IDs that the swebench package's parser found. With each of them our
-// verdict is the package's, but for those in "differs": "stricter" if we report the
-// package's verdict beside ours, and "unreported" if we cannot tell it.
+// verdict is the package's, but for those that "differs" calls stricter, where we
+// report the package's verdict beside ours.
 func TestRecordedVerdictsMatchSWEBench(t *testing.T) {
 	counts := map[string]int{}
 	eachRecording(t, func(t *testing.T, r recording) {
@@ -92,7 +93,7 @@ func TestRecordedVerdictsMatchSWEBench(t *testing.T) {
 		for _, row := range r.rows(r.name + ".swebench") {
 			id := row[2]
 			for i, rules := range []Rules{{FailToPass: []string{id}}, {PassToPass: []string{id}}} {
-				rules.Reference = r.results
+				rules.Reference, rules.Parser = r.results, r.parser
 				kind := "equal"
 				switch j, theirs := rules.Judge(r.results, r.exit), row[i] == "yes"; {
 				case j.Resolved && !theirs:

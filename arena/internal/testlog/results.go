@@ -39,6 +39,8 @@ type Results struct {
 	skips map[string]int
 	// harness holds what SWE-bench's parser makes of a test, where that may differ.
 	harness map[string]Status
+	// beforeError holds the status that a test had when a summary line gave its error and a message.
+	beforeError map[string]Status
 }
 
 // NewResults returns empty results whose names follow format.
@@ -46,6 +48,7 @@ func NewResults(format Format) *Results {
 	return &Results{
 		runner: For(format), Status: map[string]Status{}, Overruled: map[string]bool{},
 		packages: map[string]map[string]Status{}, skips: map[string]int{}, harness: map[string]Status{},
+		beforeError: map[string]Status{},
 	}
 }
 
@@ -55,9 +58,16 @@ func (r *Results) Of(name string) Status {
 	return cmp.Or(r.Status[name], r.packages[test][pkg], Missing)
 }
 
-// asHarness returns the results as SWE-bench's own parser reads them.
-func (r *Results) asHarness() *Results {
+// asHarness returns the results as SWE-bench's parser of that name reads them.
+func (r *Results) asHarness(parser string) *Results {
 	read := &Results{runner: r.runner, Status: maps.Clone(r.Status)}
+	if keepsMessage.MatchString(parser) {
+		for name, s := range r.beforeError {
+			if read.Status[name] == Errored {
+				read.Status[name], read.Status[name+" - "] = s, Errored
+			}
+		}
+	}
 	for name, s := range r.harness {
 		if read.Status[name] = s; s == Missing {
 			delete(read.Status, name)
