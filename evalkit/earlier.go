@@ -164,8 +164,15 @@ func (e *execution) loadBaseline() error {
 		return nil
 	}
 	// "latest" has moved on since the first command, and what broke would be compared with itself.
-	if run, _ := runFolder(path); slices.Contains(e.sources, run) && baseline.Status != report.Complete && baseline.Baseline != nil {
-		return fmt.Errorf("%s is the unfinished run that this one goes on from; name the run that it was compared with, which began at %s", filepath.Base(run), baseline.Baseline.StartedAt)
+	if run, _ := runFolder(path); slices.Contains(e.sources, run) && baseline.Baseline != nil {
+		const advice = "%s is the %s run that this one goes on from; name the run that it was compared with, which began at %s"
+		if baseline.Status != report.Complete {
+			return fmt.Errorf(advice, filepath.Base(run), "unfinished", baseline.Baseline.StartedAt)
+		}
+		failed := slices.ContainsFunc(baseline.Gates, func(g report.Gate) bool { return g.Verdict == "failed" })
+		if failed && !strings.Contains(e.settings.Baseline, filepath.Base(run)) {
+			return fmt.Errorf(advice+", or name this one to accept what broke", filepath.Base(run), "failed", baseline.Baseline.StartedAt)
+		}
 	}
 	if baseline.ModelMode == "scripted" && e.settings.Live() && !ranInLiveMode(path) ||
 		(Settings{Model: baseline.ModelMode}).Live() && e.settings.Model == "scripted" && e.settings.ModelSet {

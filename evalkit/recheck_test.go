@@ -161,6 +161,14 @@ func TestAResumeIsNotItsOwnBaseline(t *testing.T) {
 	resumed := resume(t, short, settings...)
 	expect(t, resumed, 1, "is the unfinished run that this one goes on from")
 	assert.Equal(t, calls(resumed), 0)
+
+	settings[1] = "EVALKIT_OUT=" + filepath.Dir(testenv.Child(t).Run)
+	broken := testenv.Child(t, settings...)
+	expect(t, broken, 1, "1 broke")
+	expect(t, resume(t, broken, settings...), 1, "is the failed run that this one goes on from")
+	expect(t, regrade(t, broken, settings...), 1, "is the failed run that this one goes on from")
+	settings[2] = "EVALKIT_BASELINE=" + broken.Run
+	expect(t, resume(t, broken, settings...), 0)
 }
 
 func TestRegradeWithExtraTrials(t *testing.T) {
