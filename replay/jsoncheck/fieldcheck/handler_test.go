@@ -18,8 +18,14 @@ import (
 	"github.com/agenteval/agenteval/replay/jsoncheck/fieldcheck"
 )
 
-func TestHandler(t *testing.T) {
-	const private = "private-value"
+const (
+	private = "private-value"
+	records = "/api/v1/execution-evidence/"
+	markup  = `<img src=x onerror="document.title='ran'">`
+)
+
+// serve has evidence for each status. Its callers name themselves in a cookie.
+func serve(t *testing.T) *httptest.Server {
 	dir := t.TempDir()
 	store := filestore.Open(dir)
 	evidence := map[string]filestore.Version{
@@ -29,6 +35,7 @@ func TestHandler(t *testing.T) {
 		"large":   put(store, `{"a":"`+strings.Repeat(private, 10)+`"}`),
 		"stale":   put(store, `{}`),
 		"gone":    put(store, `{}`),
+		markup:    {ID: markup, SHA256: markup, Owner: owner},
 	}
 	assert.NilError(t, os.WriteFile(filepath.Join(dir, evidence["stale"].ID), []byte(private), 0o600))
 	assert.NilError(t, os.Remove(filepath.Join(dir, evidence["gone"].ID)))
@@ -40,10 +47,11 @@ func TestHandler(t *testing.T) {
 		"nameless":           {},
 	}
 	handler, err := fieldcheck.NewHandler(fieldcheck.HandlerConfig{
-		Files:  store,
-		Budget: 100,
+		Files:          store,
+		Budget:         100,
+		TrustedOrigins: []string{"https://app.example"},
 		Identify: func(r *http.Request) (filestore.Owner, bool) {
-			caller, ok := callers[r.Header.Get("Test-Caller")]
+			caller, ok := callers[strings.TrimPrefix(r.Header.Get("Cookie"), "caller=")]
 			return caller, ok
 		},
 		Evidence: func(_ context.Context, id string) (filestore.Version, error) {
@@ -58,8 +66,25 @@ func TestHandler(t *testing.T) {
 	})
 	assert.NilError(t, err)
 	server := httptest.NewServer(handler)
-	defer server.Close()
+	t.Cleanup(server.Close)
+	return server
+}
 
+func ask(t *testing.T, server *httptest.Server, method, path, body string, header http.Header) (int, string) {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), method, server.URL+records+path, strings.NewReader(body))
+	assert.NilError(t, err)
+	req.Header = header
+	resp, err := server.Client().Do(req)
+	assert.NilError(t, err)
+	reply, err := io.ReadAll(resp.Body)
+	assert.NilError(t, errors.Join(err, resp.Body.Close()))
+	assert.Assert(t, !strings.Contains(string(reply), private), "%s", reply)
+	return resp.StatusCode, string(reply)
+}
+
+func TestHandler(t *testing.T) {
+	server := serve(t)
 	const fields, absent = `{"requiredFields":["a"]}`, `{"error":"there is no such evidence"}`
 	for _, c := range []struct {
 		method, caller, id, body string
@@ -87,18 +112,39 @@ func TestHandler(t *testing.T) {
 		{"POST", "owner", "match", ``, 400, "must be exactly"},
 		{"GET", "owner", "match", ``, 405, "Method Not Allowed"},
 	} {
-		req, err := http.NewRequestWithContext(t.Context(), c.method, server.URL+"/api/v1/execution-evidence/"+c.id+"/json-check", strings.NewReader(c.body))
-		assert.NilError(t, err)
-		req.Header.Set("Test-Caller", c.caller)
-		resp, err := server.Client().Do(req)
-		assert.NilError(t, err)
-		body, err := io.ReadAll(resp.Body)
-		assert.NilError(t, errors.Join(err, resp.Body.Close()))
-		assert.Equal(t, resp.StatusCode, c.status, "%s asks for %s: %s", c.caller, c.id, body)
-		assert.Assert(t, strings.Contains(string(body), c.reply), "%s", body)
-		assert.Assert(t, !strings.Contains(string(body), private), "%s", body)
+		as := http.Header{"Cookie": {"caller=" + c.caller}}
+		status, body := ask(t, server, c.method, c.id+"/json-check", c.body, as)
+		assert.Equal(t, status, c.status, "%s asks for %s: %s", c.caller, c.id, body)
+		assert.Assert(t, strings.Contains(body, c.reply), body)
+		if c.body == fields {
+			status, page := ask(t, server, "GET", c.id+"/panel", "", as)
+			assert.Equal(t, status, c.status, "%s opens %s", c.caller, c.id)
+			assert.Equal(t, strings.Contains(page, "SHA-256"), status == http.StatusOK, page)
+		}
 	}
 
-	_, err = fieldcheck.NewHandler(fieldcheck.HandlerConfig{Files: store})
+	_, err := fieldcheck.NewHandler(fieldcheck.HandlerConfig{Files: filestore.Open(t.TempDir())})
 	assert.ErrorContains(t, err, "set Files, Identify and Evidence")
+}
+
+func TestAnotherSiteIsRefused(t *testing.T) {
+	server := serve(t)
+	for _, c := range []struct {
+		site, origin string
+		status       int
+	}{
+		{"cross-site", "", 403},
+		{"same-site", "https://neighbour.example", 403},
+		{"", "https://other.example", 403}, // an older browser
+		{"", "null", 403},
+		{"", server.URL, 200},
+		{"same-origin", server.URL, 200},
+		{"none", "", 200},
+		{"cross-site", "https://app.example", 200},
+	} {
+		header := http.Header{"Cookie": {"caller=owner"}, "Sec-Fetch-Site": {c.site}, "Origin": {c.origin}}
+		check, _ := ask(t, server, "POST", "match/json-check", `{"requiredFields":["a"]}`, header)
+		page, _ := ask(t, server, "GET", "match/panel", "", header)
+		assert.Check(t, check == c.status && page == c.status, "%+v: got %d and %d", c, check, page)
+	}
 }
