@@ -65,6 +65,9 @@ func newTable(r *Report) *table {
 		}
 		tab.trials[t.Variant] = append(column, placed{t, row})
 		for name, score := range t.Scores {
+			if strings.HasPrefix(name, "#") { // of this case alone
+				continue
+			}
 			if lowest, ok := tab.lowest[name]; !ok || score < lowest {
 				tab.lowest[name] = score
 			}

@@ -58,7 +58,7 @@ type Result struct {
 	Outcome Outcome            `json:"outcome"`
 	Reason  string             `json:"reason"`
 	Actual  json.RawMessage    `json:"actual"`
-	Scores  map[string]float64 `json:"scores,omitempty"` // higher is better
+	Scores  map[string]float64 `json:"scores,omitempty"` // higher is better; a name with # in front is the case's own, and in no summary
 	Detail  *Detail            `json:"detail,omitempty"`
 }
 
