@@ -54,7 +54,7 @@ func (t *Trial) Reserve(ctx context.Context, quote func() (least, most float64))
 		return math.Inf(1), func() {}, nil
 	}
 	resume := func() {}
-	hold, err := ledger().Reserve(ctx, settings.limit(), quote, sync.OnceFunc(func() { resume = t.pause() }))
+	hold, err := ledger().Reserve(ctx, settings.limit(), quote, sync.OnceFunc(func() { resume = t.Pause() }))
 	resume()
 	if errors.Is(err, budget.ErrSpent) {
 		err = settings.errBudget()

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A pauses adds up the time in which any call of a trial waited for the budget.
+// A pauses adds up the time in which any call of a trial was paused.
 type pauses struct {
 	open  int
 	since time.Time
@@ -19,7 +19,9 @@ func (p *pauses) sum() time.Duration {
 	return p.total
 }
 
-func (t *Trial) pause() (resume func()) {
+// Pause stops the trial's clock and its time limits until resume, for a wait
+// that is not the subject's, such as for room in a cluster. t may be nil.
+func (t *Trial) Pause() (resume func()) {
 	if t == nil {
 		return func() {}
 	}
@@ -32,8 +34,8 @@ func (t *Trial) pause() (resume func()) {
 	return func() { step(-1) }
 }
 
-// Waited returns how long the trial has waited in [Trial.Reserve]. That time is
-// not the subject's. It is 0 if t is nil.
+// Waited returns how long the trial has waited in [Trial.Reserve] or
+// [Trial.Pause]. That time is not the subject's. It is 0 if t is nil.
 func (t *Trial) Waited() time.Duration {
 	if t == nil {
 		return 0
@@ -44,7 +46,7 @@ func (t *Trial) Waited() time.Duration {
 }
 
 // WithTimeout is [context.WithTimeout] on a clock that stands still while the
-// trial waits for the budget. t may be nil.
+// trial is paused. t may be nil.
 func (t *Trial) WithTimeout(ctx context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel, _ := t.limitTime(ctx, d, context.DeadlineExceeded)
 	return ctx, cancel
@@ -53,7 +55,7 @@ func (t *Trial) WithTimeout(ctx context.Context, d time.Duration) (context.Conte
 func (t *Trial) limitTime(ctx context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc, func() time.Time) {
 	end, before := time.Now().Add(d), t.Waited()
 	deadline := func() time.Time { return end.Add(t.Waited() - before) }
-	if t == nil || !t.execution.settings.Live() {
+	if t == nil || !t.execution.settings.pauses() {
 		ctx, cancel := context.WithDeadlineCause(ctx, end, cause)
 		return ctx, cancel, deadline
 	}

@@ -24,7 +24,8 @@ type Settings struct {
 	// Model is EVALKIT_MODEL: "scripted" (the default), "recorded", "record" or "live".
 	Model    string
 	ModelSet bool   // whether Model was chosen, and is not just the default
-	Sandbox  string // EVALKIT_SANDBOX: "docker", "process" or empty
+	Sandbox  string // EVALKIT_SANDBOX: "docker", "kubernetes", "process" or empty
+	Registry string // EVALKIT_REGISTRY: the host/prefix through which images reach a cluster
 
 	Repeat   int // EVALKIT_REPEAT, which overrides Options.Repeat
 	Parallel int // EVALKIT_PARALLEL, which overrides Options.Parallel
@@ -41,6 +42,9 @@ type Settings struct {
 
 // Live reports whether model requests reach a vendor, and so cost money.
 func (s Settings) Live() bool { return s.Model == "live" || s.Model == "record" }
+
+// pauses reports whether a trial may have to wait, for the budget or for a cluster.
+func (s Settings) pauses() bool { return s.Live() || s.Registry != "" }
 
 // Env returns the settings in force. [Main] has refused any bad value.
 func Env() Settings {
@@ -62,7 +66,8 @@ func readSettings() (Settings, error) {
 			s.ModelSet = true
 			return choice(&s.Model, "scripted", "recorded", "record", "live")(value)
 		},
-		"EVALKIT_SANDBOX":    choice(&s.Sandbox, "docker", "process"),
+		"EVALKIT_SANDBOX":    choice(&s.Sandbox, "docker", "process", "kubernetes"),
+		"EVALKIT_REGISTRY":   text(&s.Registry),
 		"EVALKIT_REPEAT":     count(&s.Repeat),
 		"EVALKIT_PARALLEL":   count(&s.Parallel),
 		"EVALKIT_BUDGET_USD": s.parseBudget,
