@@ -113,14 +113,15 @@ func TestLiveRunProbesEachArmsServersFirst(t *testing.T) {
 		return
 	}
 	t.Parallel()
-	const works = `read -r; echo starting; echo '{"jsonrpc":"2.0","id":1,"result":{}}'; cat`
+	const answer = `answer() { read -r line; [[ $line =~ \"id\":([^,]*) ]]; echo '{"jsonrpc":"2.0","id":'${BASH_REMATCH[1]:-1},$1}; }; `
+	const works = answer + `echo starting; answer '"result":{}'; cat`
 	run := func(server string, settings ...string) testenv.Result {
 		return testenv.Child(t, append(settings, "EVALKIT_MODEL=live", "-test.timeout=2h", "EVALKIT_TEST_SERVER="+server)...)
 	}
 	good := run(works)
 	assert.DeepEqual(t, outcomes(good.Report(t, "live")), []string{"unruly/a/without: pass", "unruly/a/with: pass"})
 
-	newest := run(`read -r line; [[ $line != *'"initialize"'* ]] && echo '{"id":1,"result":{}}' || echo '{"id":1,"error":{}}'`)
+	newest := run(answer + `answer '"error":{"code":-32601}'; answer '"result":{}'`)
 	assert.Check(t, is.Equal(newest.Code, 0), newest.Output)
 
 	for _, settings := range [][]string{nil, {"EVALKIT_RESUME=" + good.Run}} {

@@ -34,7 +34,7 @@ func spending(trials []Trial, n int) []Trial {
 	for i := range trials {
 		k := float64(n + i)
 		trials[i].Usage = &Usage{Input: n + i, Output: 10, Cost: Measured(k / 100)}
-		trials[i].Detail = &Detail{AgentSeconds: Measured(k), ToolCalls: Measured(k), MCPCalls: Measured(0)}
+		trials[i].Detail = &Detail{AgentSeconds: Measured(k), ToolCalls: Measured(k), MCPCalls: Measured(0), FailedMCPCalls: Measured(0)}
 		trials[i].Seconds = 1000
 	}
 	return trials

@@ -119,6 +119,9 @@ func (r *Report) variantGrid() grid {
 	total(metricSeconds, false, func(s *Summary) Measure { return s.Seconds })
 	total(metricToolCalls, false, func(s *Summary) Measure { return s.ToolCalls })
 	total(metricMCPCalls, false, func(s *Summary) Measure { return s.MCPCalls })
+	if slices.ContainsFunc(r.Variants, func(s Summary) bool { return s.FailedMCPCalls.Value > 0 }) {
+		total(metricMCPFailed, true, func(s *Summary) Measure { return s.FailedMCPCalls })
+	}
 	return g
 }
 
@@ -296,6 +299,8 @@ func metricTitle(metric string) string {
 		return "tool calls"
 	case metricMCPCalls:
 		return "MCP calls"
+	case metricMCPFailed:
+		return "failed MCP calls"
 	}
 	return metric
 }

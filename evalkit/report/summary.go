@@ -35,6 +35,8 @@ type Summary struct {
 	Seconds   Measure `json:"seconds"` // the agent's own, where trials record that
 	ToolCalls Measure `json:"toolCalls"`
 	MCPCalls  Measure `json:"mcpCalls"`
+	// FailedMCPCalls are those of the MCPCalls that ended in an error.
+	FailedMCPCalls Measure `json:"failedMcpCalls,omitzero"`
 	// Incomplete names the totals that are lower bounds, because a trial that
 	// passed or failed did not measure them.
 	Incomplete []string `json:"incomplete,omitempty"`
@@ -133,7 +135,7 @@ func (tab *table) summarize(v Variant) Summary {
 		return sum
 	}
 	s.Tokens, s.Cost, s.Seconds = total(metricTokens), total(metricCost), total(metricSeconds)
-	s.ToolCalls, s.MCPCalls = total(metricToolCalls), total(metricMCPCalls)
+	s.ToolCalls, s.MCPCalls, s.FailedMCPCalls = total(metricToolCalls), total(metricMCPCalls), total(metricMCPFailed)
 	return s
 }
 

@@ -3,10 +3,12 @@ package report
 import (
 	"encoding/json"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"gotest.tools/v3/assert"
+	is "gotest.tools/v3/assert/cmp"
 )
 
 var approximately = cmpopts.EquateApprox(0, 1e-3)
@@ -39,6 +41,21 @@ func TestTotals(t *testing.T) {
 	assert.DeepEqual(t, []Measure{s.Tokens, s.Cost, s.Seconds, s.ToolCalls, s.MCPCalls},
 		[]Measure{Measured(36), Measured(0.03), Measured(6), Measured(6), Measured(0)}, approximately)
 	assert.DeepEqual(t, s.Incomplete, []string{"cost"})
+}
+
+func TestFailedMCPCallsAreATotalOfTheirOwn(t *testing.T) {
+	trials := spending(column(mcp, "p f f"), 1)
+	text := func() string {
+		var out strings.Builder
+		summarized("live", trials).WriteText(&out)
+		return out.String()
+	}
+	assert.Check(t, !strings.Contains(text(), "failed MCP calls"))
+	for _, trial := range trials[1:] {
+		trial.Detail.MCPCalls, trial.Detail.FailedMCPCalls = Measured(3), Measured(2)
+	}
+	assert.Equal(t, summarized("live", trials).Variants[0].FailedMCPCalls, Measured(4))
+	assert.Check(t, is.Regexp(`MCP calls +failed MCP calls\n.* 6 +4\n`, text()))
 }
 
 func TestSuccessRateNeedsALiveModel(t *testing.T) {

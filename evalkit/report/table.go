@@ -15,6 +15,7 @@ const (
 	metricSeconds   = "seconds"
 	metricToolCalls = "toolCalls"
 	metricMCPCalls  = "mcpCalls" // totalled, but neither more nor fewer is better
+	metricMCPFailed = "failedMcpCalls"
 
 	// scorePrefix sets apart a score that is named like one of the above.
 	scorePrefix = "scores."
@@ -93,7 +94,7 @@ func (t *Trial) limit() string {
 func (tab *table) metrics() []string {
 	names := []string{metricPass}
 	for _, name := range tab.scores {
-		if name == metricPass || name == metricMCPCalls || slices.Contains(expenses, name) || strings.HasPrefix(name, scorePrefix) {
+		if name == metricPass || name == metricMCPCalls || name == metricMCPFailed || slices.Contains(expenses, name) || strings.HasPrefix(name, scorePrefix) {
 			name = scorePrefix + name
 		}
 		names = append(names, name)
@@ -126,6 +127,8 @@ func (tab *table) reader(metric string) reader {
 		return detailReader(func(d *Detail) Measure { return d.ToolCalls })
 	case metricMCPCalls:
 		return detailReader(func(d *Detail) Measure { return d.MCPCalls })
+	case metricMCPFailed:
+		return detailReader(func(d *Detail) Measure { return d.FailedMCPCalls })
 	}
 	return tab.scoreReader(strings.TrimPrefix(metric, scorePrefix))
 }

@@ -106,7 +106,9 @@ type Detail struct {
 
 	ToolCalls Measure `json:"toolCalls,omitzero"`
 	MCPCalls  Measure `json:"mcpCalls,omitzero"`
-	Calls     []Call  `json:"calls,omitempty"`
+	// FailedMCPCalls are those of the MCPCalls that ended in an error.
+	FailedMCPCalls Measure `json:"failedMcpCalls,omitzero"`
+	Calls          []Call  `json:"calls,omitempty"`
 
 	Diff  string `json:"diff,omitempty"`
 	Tests []Test `json:"tests,omitempty"`

@@ -49,6 +49,7 @@ func (t *Trace) add(turn *Trace) {
 	if turn.Tools != nil || turn.Servers != nil {
 		t.Tools, t.Servers = slices.Clone(turn.Tools), maps.Clone(turn.Servers)
 	}
+	t.States = maps.Clone(turn.States)
 	t.Unseen, t.Unfinished = cmp.Or(t.Unseen, turn.unseen()), t.Unfinished || turn.Unfinished
 	t.Malformed += turn.Malformed
 	a, b := t.Cut, turn.Cut

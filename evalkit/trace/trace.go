@@ -77,6 +77,9 @@ type Trace struct {
 	// Claude shows these; otherwise they are nil.
 	Servers map[string]string
 	Tools   []string
+	// States are not from the stream: they are what servers and services said
+	// after the last turn, by name. Read them with [Trace.State].
+	States map[string]State `json:",omitempty"`
 
 	// Unseen says why Calls may lack some, such as a torn event. It is empty otherwise.
 	Unseen string `json:",omitempty"`

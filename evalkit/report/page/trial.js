@@ -63,6 +63,7 @@ function expenses(t, d) {
     u && (known(u.cost) ? "$" + brief(u.cost) : "cost not measured"),
     known(d.toolCalls) && `tool calls ${d.toolCalls}`,
     known(d.mcpCalls) && `MCP calls ${d.mcpCalls}`,
+    d.failedMcpCalls > 0 && `failed MCP calls ${d.failedMcpCalls}`,
     d.limit && `limit reached: ${d.limit}`,
     t.reusedFrom && `reused from ${t.reusedFrom}`,
   ].filter(Boolean).join(" · ");
