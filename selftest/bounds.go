@@ -10,8 +10,6 @@ import (
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
-const allowedFolders = "EVALKIT_FIXTURES"
-
 // bounds are the folders of this machine that a scenario may have copied. A
 // scenario's file may be a stranger's, and its setup has the network.
 type bounds []string
@@ -21,7 +19,10 @@ func boundsOf(s Scenario, root string) bounds {
 	if s.File == "" {
 		return nil
 	}
-	b := append(bounds{filepath.Join(s.File, "..", "..", "..")}, filepath.SplitList(os.Getenv(allowedFolders))...)
+	b := bounds{filepath.Join(s.File, "..", "..", "..")}
+	if within, err := filepath.Rel(root, s.File); root != "" && err == nil && filepath.IsLocal(within) {
+		b = bounds{root}
+	}
 	if loaded, err := readScenario(s.File); err != nil || loaded.Fixture != s.Fixture { // then the test chose it
 		if host, err := s.hostFixture(root); err == nil {
 			b = append(b, host)
@@ -31,39 +32,21 @@ func boundsOf(s Scenario, root string) bounds {
 }
 
 // admit refuses a folder that is out of bounds, by its name or through a link.
-func (b *bounds) admit(ctx context.Context, named string) error {
-	if *b == nil || b.hold(named) {
+func (b bounds) admit(named string) error {
+	if b == nil || gitx.Allowed(named) || slices.ContainsFunc(b, func(top string) bool { return gitx.Within(top, named) }) {
 		return nil
 	}
-	if b.hold(filepath.Dir(named)) && isOwnLinkToClone(ctx, named) {
-		*b = append(*b, named)
+	return fmt.Errorf("it asks for a copy of %w", gitx.Refusal(named, "its plugin"))
+}
+
+// admitLink refuses a file of a plugin that is a link to some other file of the user's.
+func admitLink(root, name string) error {
+	ctx, file := context.Background(), filepath.Join(root, name)
+	if _, err := os.Stat(file); err != nil {
+		return err
+	}
+	if root = gitx.Real(root); gitx.Within(root, file) || gitx.Allowed(file) || len(gitx.Tracked(ctx, root, gitx.Real(file))) > 0 && gitx.IsTracked(ctx, root) {
 		return nil
 	}
-	return fmt.Errorf("it asks for a copy of %s, which is outside its plugin; to allow that, set %s=%[1]s", resolved(named), allowedFolders)
-}
-
-func (b bounds) hold(dir string) bool {
-	return slices.ContainsFunc(b, func(top string) bool {
-		within, err := filepath.Rel(resolved(top), resolved(dir))
-		return err == nil && filepath.IsLocal(within)
-	})
-}
-
-// isOwnLinkToClone reports whether link leads to a project's repository, and
-// did not come with the plugin's.
-func isOwnLinkToClone(ctx context.Context, link string) bool {
-	home, _ := os.UserHomeDir()
-	if _, err := os.Stat(filepath.Join(link, ".git")); err != nil || resolved(link) == resolved(home) {
-		return false
-	}
-	tracked, _ := gitx.Run(ctx, filepath.Dir(link), nil, "ls-files", "--", ":(literal)"+filepath.Base(link))
-	return len(tracked) == 0
-}
-
-func resolved(name string) string {
-	name, _ = filepath.Abs(name)
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		return target
-	}
-	return name
+	return fmt.Errorf("%s is a link to %w", name, gitx.Refusal(file, "its plugin"))
 }

@@ -33,8 +33,10 @@ func TestScenarioFileStaysWithinItsPlugin(t *testing.T) {
 	}{
 		{cwd: "app", allowed: true},
 		{cwd: "inside", allowed: true},
-		{cwd: "own", allowed: true},
-		{setup: "cp -r ${PLUGIN_ROOT}/own .", allowed: true},
+		{cwd: "own", named: home + "/project", allowed: true},
+		{setup: "cp -r ${PLUGIN_ROOT}/own .", named: home + "/project", allowed: true},
+		{cwd: "own"},
+		{setup: "cp -r ${PLUGIN_ROOT}/own ."},
 		{cwd: "~/new", setup: "mkdir ~/new", allowed: true},
 		{cwd: "~/private/inner", named: "/nowhere:" + home + "/private", allowed: true},
 		{cwd: "app", replaced: "~/private", allowed: true},
@@ -49,7 +51,7 @@ func TestScenarioFileStaysWithinItsPlugin(t *testing.T) {
 		{setup: "cp -r ${PLUGIN_ROOT}/up/private ."},
 		{setup: "cp -r ${PLUGIN_ROOT}/shipped .", replaced: "app"},
 	} {
-		t.Setenv(allowedFolders, c.named)
+		t.Setenv(gitx.AllowedFolders, c.named)
 		file := filepath.Join(root, "test", "scenarios", "a.md")
 		assert.NilError(t, os.WriteFile(file, fmt.Appendf(nil, "---\ncwd: %q\nsetup: %q\n---\n# User Message\na\n# Expected Behaviors\nb\n", c.cwd, c.setup), 0o666))
 		s, err := readScenario(file)

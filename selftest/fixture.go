@@ -185,10 +185,10 @@ func (s staging) list(ctx context.Context) (map[string]*gitx.Folder, error) {
 	folders := map[string]*gitx.Folder{}
 	for pending := slices.Sorted(maps.Keys(s.copies)); len(pending) > 0; pending = pending[1:] {
 		place := pending[0]
-		if err := s.bounds.admit(ctx, s.copies[place]); err != nil {
+		if err := s.bounds.admit(s.copies[place]); err != nil {
 			return nil, err
 		}
-		folder, err := gitx.List(ctx, resolved(s.copies[place]))
+		folder, err := gitx.List(ctx, gitx.Real(s.copies[place]))
 		if err != nil {
 			return nil, err
 		}

@@ -109,6 +109,8 @@ type Detail struct {
 	// FailedMCPCalls are those of the MCPCalls that ended in an error.
 	FailedMCPCalls Measure `json:"failedMcpCalls,omitzero"`
 	Calls          []Call  `json:"calls,omitempty"`
+	// Skills says of each skill of the arm whether the agent loaded it.
+	Skills map[string]bool `json:"skills,omitempty"`
 
 	Diff  string `json:"diff,omitempty"`
 	Tests []Test `json:"tests,omitempty"`

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // depth bounds the history in a checkout: enough for git log and blame to be of
@@ -27,9 +29,11 @@ func Checkout(ctx context.Context, repo, commit, dir string) error {
 	if err := create(ctx, dir, format); err != nil {
 		return err
 	}
+	// Open has admitted source, so it is read whoever owns it, and a partial clone may fetch what it lacks.
+	serve := "GIT_NO_LAZY_FETCH=0 git -c " + plain.ShellWord("safe.directory="+source) + " upload-pack"
 	// Unlike a local clone, a fetch copies only what the commit reaches.
 	err = transfer(ctx, dir, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--update-shallow",
-		"--depth="+depth, "--", source, hash)
+		"--depth="+depth, "--upload-pack="+serve, "--", source, hash)
 	if err != nil {
 		return fmt.Errorf("checking out %s of %s: %w", commit, Display(repo), err)
 	}
@@ -39,7 +43,7 @@ func Checkout(ctx context.Context, repo, commit, dir string) error {
 	if _, err := Run(ctx, dir, nil, "read-tree", "--reset", "-u", "HEAD"); err != nil {
 		return err
 	}
-	return errors.Join(addLargeFiles(ctx, source, dir), addSubmodules(ctx, repo, source, dir))
+	return errors.Join(addLargeFiles(ctx, source, dir), addSubmodules(ctx, repo, source, hash, dir))
 }
 
 // Init makes all of dir's files, ignored ones too, the one commit of a new

@@ -16,7 +16,7 @@ import (
 var ErrIncomplete = errors.New("the checkout would be incomplete")
 
 // addSubmodules puts in dir the files of each submodule. Source is repo's git folder.
-func addSubmodules(ctx context.Context, repo, source, dir string) error {
+func addSubmodules(ctx context.Context, repo, source, commit, dir string) error {
 	index, err := Run(ctx, dir, nil, "ls-files", "--stage", "-z")
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func addSubmodules(ctx context.Context, repo, source, dir string) error {
 		if fields[0] != "160000" {
 			continue
 		}
-		from, err := submoduleSource(ctx, repo, source, dir, path, fields[1])
+		from, err := submoduleSource(ctx, repo, source, commit, path, fields[1])
 		if err == nil && from != "" {
 			err = Checkout(ctx, from, fields[1], filepath.Join(dir, path))
 		}
@@ -40,9 +40,9 @@ func addSubmodules(ctx context.Context, repo, source, dir string) error {
 
 // submoduleSource prefers the user's own clone. It returns "" for a link that
 // .gitmodules does not declare or says to leave empty, which git would not fetch either.
-func submoduleSource(ctx context.Context, repo, source, dir, path, hash string) (string, error) {
+func submoduleSource(ctx context.Context, repo, source, commit, path, hash string) (string, error) {
 	declared := func(args ...string) string {
-		out, _ := line(ctx, dir, append([]string{"config", "--blob=HEAD:.gitmodules"}, args...)...)
+		out, _ := line(ctx, source, append([]string{"config", "--blob=" + commit + ":.gitmodules"}, args...)...)
 		return out
 	}
 	key, _, _ := strings.Cut(declared("-z", "--get-regexp", `^submodule\..*\.path$`, "^"+regexp.QuoteMeta(path)+"/?$"), ".path\n")
@@ -90,21 +90,29 @@ func commonDir(ctx context.Context, source string) string {
 
 var lfsPointer = regexp.MustCompile(`\Aversion https://git-lfs\S+\r?\n(?:ext-.*\n)*oid sha256:(([0-9a-f]{2})([0-9a-f]{2})[0-9a-f]{60})\s`)
 
+// largeFile returns where source keeps the content that data points to, if it is a pointer.
+func largeFile(ctx context.Context, source string, data []byte) string {
+	m := lfsPointer.FindSubmatch(data)
+	if m == nil {
+		return ""
+	}
+	return filepath.Join(commonDir(ctx, source), "lfs", "objects", string(m[2]), string(m[3]), string(m[1]))
+}
+
 // addLargeFiles replaces Git LFS pointers by the content that source holds.
 func addLargeFiles(ctx context.Context, source, dir string) error {
 	list, err := Run(ctx, dir, nil, "ls-files", "-z", "--", ":(attr:filter=lfs)")
 	if err != nil || len(list) == 0 {
 		return err
 	}
-	store := filepath.Join(commonDir(ctx, source), "lfs", "objects")
 	for _, name := range names(string(list)) {
 		path := filepath.Join(dir, name)
 		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1024 {
 			continue // it was committed whole
 		}
 		pointer, err := os.ReadFile(path)
-		if m := lfsPointer.FindStringSubmatch(string(pointer)); m != nil {
-			err = overwrite(path, filepath.Join(store, m[2], m[3], m[1]))
+		if stored := largeFile(ctx, source, pointer); stored != "" {
+			err = overwrite(path, stored)
 		}
 		if errors.Is(err, os.ErrNotExist) {
 			return fmt.Errorf("%w: %s is kept in Git LFS; run `git lfs fetch --all` in a clone, and name that folder", ErrIncomplete, name)

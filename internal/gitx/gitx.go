@@ -19,11 +19,13 @@ import (
 // Run runs git in dir and returns its standard output, also on failure. The
 // error wraps the *exec.ExitError and holds what git complained of.
 func Run(ctx context.Context, dir string, stdin []byte, args ...string) ([]byte, error) {
-	env := append(environ(), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_COUNT=0",
-		"GIT_ATTR_NOSYSTEM=1")
+	env := append(environ(), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_ATTR_NOSYSTEM=1")
 	config := []string{"core.attributesFile=" + os.DevNull, "core.excludesFile=" + os.DevNull,
 		"user.name=" + author, "user.email=" + email, "commit.gpgSign=false"}
-	return run(ctx, dir, stdin, env, append(config, safeDirectories()...), args)
+	if _, ok := admitted.Load(dir); ok {
+		config = append(config, "safe.directory="+dir)
+	}
+	return run(ctx, dir, stdin, append(env, carried()...), config, args)
 }
 
 // transfer is Run for commands that reach another repository, and so need the
@@ -81,17 +83,35 @@ func environ() []string {
 	return append(env, "LC_ALL=C", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
 }
 
-// safeDirectories carries over the one setting of the user's that Run needs:
-// which repositories of other owners, as in many CI containers, may be read.
-var safeDirectories = sync.OnceValue(func() []string {
-	out, _ := run(context.Background(), os.TempDir(), nil, environ(), nil,
-		[]string{"config", "--get-all", "safe.directory"}) // it fails if there are none
-	var config []string
-	for line := range strings.Lines(string(out)) {
-		config = append(config, "safe.directory="+strings.TrimRight(line, "\r\n"))
+// admitted holds the git folders of repositories that git has agreed to read.
+// The user's safe.directory names a working tree, which does not cover them.
+var admitted sync.Map
+
+// settings holds what carried found, by environment.
+var settings sync.Map
+
+// carried returns, as variables, the user's settings that Run needs: which
+// repositories of other owners may be read, as in many CI containers, and how a
+// partial clone reaches its server.
+func carried() []string {
+	key := strings.Join(environ(), "\x00")
+	if env, ok := settings.Load(key); ok {
+		return env.([]string)
 	}
-	return config
-})
+	out, _ := run(context.Background(), os.TempDir(), nil, append(environ(), "GIT_DIR="+os.DevNull), nil,
+		[]string{"config", "-z", "--get-regexp", `^(safe\.directory$|core\.sshcommand$|(credential|url|http|protocol)\.)`}) // it fails if there are none
+	found := names(string(out))
+	env := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(found))}
+	for i, setting := range found {
+		name, value, valued := strings.Cut(setting, "\n")
+		if !valued {
+			value = "true"
+		}
+		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, name), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, value))
+	}
+	settings.Store(key, env)
+	return env
+}
 
 // line is Run for a command that prints one line.
 func line(ctx context.Context, dir string, args ...string) (string, error) {

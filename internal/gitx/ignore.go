@@ -12,7 +12,7 @@ import (
 // ask is Run for a question whose answer depends on the user's own excludes. It
 // runs nothing of the repository's, so that may belong to anyone.
 func ask(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := run(ctx, dir, nil, environ(), []string{"safe.directory=*", "core.precomposeUnicode=false"}, args)
+	out, err := run(ctx, dir, nil, append(environ(), "GIT_NO_LAZY_FETCH=1"), []string{"safe.directory=*", "core.precomposeUnicode=false"}, args)
 	return string(out), err
 }
 
@@ -69,16 +69,4 @@ func outerPatterns(top, prefix string) (patterns []string) {
 		}
 	}
 	return patterns
-}
-
-// Tracked lists the files at or below the absolute path target that the
-// repository around dir tracks, by absolute paths. With no such repository, or a
-// target outside it, there are none.
-func Tracked(ctx context.Context, dir, target string) []string {
-	out, _ := ask(ctx, dir, "--literal-pathspecs", "ls-files", "-z", "--", target)
-	files := names(out)
-	for i, name := range files {
-		files[i] = filepath.Join(dir, name)
-	}
-	return files
 }

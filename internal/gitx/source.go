@@ -67,8 +67,17 @@ func openLocal(ctx context.Context, repo, ref string) (dir, hash string, err err
 		return "", "", fmt.Errorf("repository %s: %w", repo, err)
 	}
 	dir = filepath.FromSlash(dir)
+	admitted.Store(dir, true)
 	if hash, err = commitHash(ctx, dir, ref); err == nil || ctx.Err() != nil {
 		return dir, hash, err
+	}
+	// A pull request's checkout has origin/main, and no main.
+	remotes, _ := line(ctx, dir, "remote")
+	if list := strings.Fields(remotes); len(list) != 1 {
+		remotes = "origin"
+	}
+	if hash, err = commitHash(ctx, dir, "refs/remotes/"+remotes+"/"+strings.TrimPrefix(ref, "refs/heads/")); err == nil {
+		return dir, hash, nil
 	}
 	if IsShallow(ctx, dir) {
 		return "", "", fmt.Errorf("%s has no commit %s; %s", repo, ref, ShallowAdvice)
