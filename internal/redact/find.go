@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ type finder struct {
 	tokens   func(value string) bool // which values of a token's shape to hide; nil for none
 	public   []string
 	sealing  bool
+	joined   bool // the text is the pieces of several events
 }
 
 // A span is text to hide, s[start:end]. What gives it away begins at from.
@@ -21,6 +23,8 @@ type span struct {
 	from, start, end int
 	kind             spanKind
 	name             string // a secret's
+	cut              *cut   // set if it is a part of what events have cut
+	detail           string // which part, for its placeholder
 }
 
 // Of two spans that overlap, the later kind gives the mark.
@@ -74,7 +78,11 @@ var (
 const maxNesting = 8
 
 // find returns what to hide in s, in order and without overlaps.
-func (f finder) find(s string) []span { return merge(f.findNested(s, maxNesting)) }
+func (f finder) find(s string) []span {
+	spans := append(f.findNested(s, maxNesting), f.findQuotedSplit(s, maxNesting)...)
+	describeParts(s, spans)
+	return merge(spans)
+}
 
 func merge(spans []span) []span {
 	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
@@ -82,6 +90,12 @@ func merge(spans []span) []span {
 	for _, sp := range spans {
 		if n := len(merged) - 1; n >= 0 && sp.start < merged[n].end {
 			last := &merged[n]
+			if sp.end > last.end { // a detail holds only for a span's own bounds
+				if last.detail = ""; sp.start == last.start {
+					last.detail = sp.detail
+				}
+			}
+			last.cut = cmp.Or(last.cut, sp.cut)
 			last.from, last.end = min(last.from, sp.from), max(last.end, sp.end)
 			if sp.kind > last.kind {
 				last.kind, last.name = sp.kind, sp.name
@@ -131,7 +145,7 @@ func (f finder) findPlain(s string) (spans []span, hinted bool) {
 		}
 		for ; at >= 0; at = index(s, text, at+1) {
 			start := at + len(secret.before)
-			add(span{at, start, start + len(secret.value), secretSpan, secret.name})
+			add(span{from: at, start: start, end: start + len(secret.value), kind: secretSpan, name: secret.name})
 		}
 	}
 	for _, rule := range tokenRules {

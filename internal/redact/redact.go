@@ -5,7 +5,8 @@
 // becomes [REDACTED]. A match of a suite's pattern becomes <redacted>, as does
 // what has the shape of a token: the value of a Bearer header, an _ijt
 // parameter, an x-ijt header or a #jt fragment. All are also found under JSON
-// escaping, however deeply nested. What is hidden depends on who reads the text:
+// escaping, however deeply nested, and in the pieces that a stream of JSON
+// events cuts them into. What is hidden depends on who reads the text:
 //
 //	[Rules.Log]    a person, in a log: all that has a token's shape
 //	[Rules.Text]   a person, as a result: only tokens that look real
@@ -142,6 +143,9 @@ func (f finder) bytes(b []byte) []byte {
 func (f finder) document(s string) string {
 	if isJSON(s) {
 		return f.json(s)
+	}
+	if holdsEvents(s, "\n") {
+		s = f.replace(s, slices.DeleteFunc(f.find(s), func(sp span) bool { return sp.cut == nil }))
 	}
 	var out strings.Builder
 	plain, at := 0, 0 // s[plain:at] is a run of lines that are not JSON

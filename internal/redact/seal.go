@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,7 +13,8 @@ import (
 )
 
 // A placeholder is a mark with what it stands for: [REDACTED]{API_KEY#1a2b3c}
-// names a variable, and holds the start of its value's hash. In a text that has
+// names a variable, and holds the start of its value's hash, then for a part of it
+// the range of bytes, as in #1a2b3c-0-8. In a text that has
 // this form by chance, sealing adds one "=" after the brace.
 var placeholder = regexp.MustCompile(`(?:\[REDACTED\]|<redacted>)\{(=*)([\w.]*)#([0-9a-f-]*)\}`)
 
@@ -104,7 +106,7 @@ func (f finder) mark(s string, sp span) string {
 	case !f.sealing:
 		return tokenMark
 	case sp.kind == secretSpan:
-		return keyMark + "{" + notInName.ReplaceAllString(sp.name, "_") + "#" + fingerprint(text) + "}"
+		return keyMark + "{" + notInName.ReplaceAllString(sp.name, "_") + "#" + cmp.Or(sp.detail, fingerprint(text)) + "}"
 	case sp.kind == tokenSpan:
 		return tokenMark + "{" + tokenName + "#}"
 	case sp.kind == patternSpan: // with no hash, since a match may be easy to guess
@@ -153,11 +155,15 @@ func lookUp(name, detail, request string) (string, error) {
 	case tokenName:
 		return "", errors.New("it held what looked like a real token, which was not saved; run it again")
 	case requestName:
-		var start, end uint
-		if _, err := fmt.Sscanf(detail, "%d-%d", &start, &end); err != nil || start >= end || end > uint(len(request)) {
-			return "", fmt.Errorf("it refers to bytes %s of a request that has none there", detail)
+		text, err := bytesOf(request, detail, "request")
+		return unescape(text), err
+	}
+	if sum, part, isPart := strings.Cut(detail, "-"); isPart {
+		whole, err := lookUp(name, sum, request)
+		if err != nil {
+			return "", err
 		}
-		return unescape(request[start:end]), nil
+		return bytesOf(whole, part, "secret")
 	}
 	if value := os.Getenv(name); value != "" {
 		Variable(name, value)
@@ -175,15 +181,29 @@ func lookUp(name, detail, request string) (string, error) {
 	return "", fmt.Errorf("it held a secret (%s), which was not saved; give the same value as then, in the same place or in a variable of that name", name)
 }
 
+func bytesOf(s, bounds, what string) (string, error) {
+	var start, end uint
+	if _, err := fmt.Sscanf(bounds, "%d-%d", &start, &end); err != nil || start >= end || end > uint(len(s)) {
+		return "", fmt.Errorf("it refers to bytes %s of a %s that has none there", bounds, what)
+	}
+	return s[start:end], nil
+}
+
 // spellings returns value as it stands in plain text, and in JSON within JSON.
 func spellings(value string) []string {
-	all := []string{value}
-	plain, html := value, value
-	for range 3 {
-		encoded, _ := json.Marshal(html) // a string always encodes
-		plain, html = quote(plain), string(encoded)
-		plain, html = plain[1:len(plain)-1], html[1:len(html)-1]
-		all = append(all, plain, html, strings.ReplaceAll(plain, "/", `\/`))
+	all, layer := []string{value}, []string{value}
+	for range 3 { // each layer may be another encoder's
+		var next []string
+		for _, inner := range layer {
+			html, _ := json.Marshal(inner) // a string always encodes
+			plain := quote(inner)
+			for _, outer := range []string{plain, string(html), strings.ReplaceAll(plain, "/", `\/`)} {
+				if outer = outer[1 : len(outer)-1]; !slices.Contains(all, outer) {
+					all, next = append(all, outer), append(next, outer)
+				}
+			}
+		}
+		layer = next
 	}
 	return all
 }

@@ -14,8 +14,9 @@ const (
 )
 
 // LogWriter applies [Rules.Log] to what passes to w, however it is split
-// across writes. It holds back an unfinished line, up to a bound; so a user's
-// pattern is sure to match only within a line. Close writes what is held, and
+// across writes. It holds back an unfinished line, and events that may hold the
+// start of a secret, up to a bound; so a user's pattern is sure to match only
+// within a line, or a text that events cut. Close writes what is held, and
 // does not close w.
 func (r Rules) LogWriter(w io.Writer) io.WriteCloser {
 	return &writer{w: w, finder: func() finder { return r.finder(anyToken) }}
@@ -32,6 +33,7 @@ type writer struct {
 	mu   sync.Mutex
 	w    io.Writer
 	held []byte
+	kept int // how much of held had to wait at the last look
 	err  error
 }
 
@@ -41,7 +43,10 @@ func (w *writer) Write(p []byte) (int, error) {
 	for part := range slices.Chunk(p, maxLine) {
 		if i := bytes.LastIndexByte(part, '\n'); i >= 0 {
 			w.held = append(w.held, part[:i+1]...)
-			w.flush()
+			// What waits is searched again, so that is done only as it grows.
+			if w.kept < 4*edge || len(w.held) > min(2*w.kept, maxLine) {
+				w.flush(w.finder().settled(borrow(w.held)))
+			}
 			part = part[i+1:]
 		}
 		w.held = append(w.held, part...)
@@ -58,17 +63,18 @@ func (w *writer) Write(p []byte) (int, error) {
 func (w *writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.flush()
+	w.flush(len(w.held))
 	return w.err
 }
 
-func (w *writer) flush() {
+func (w *writer) flush(n int) {
 	if f := w.finder(); f.sealing {
-		w.emit([]byte(f.seal(string(w.held))))
+		w.emit([]byte(f.seal(string(w.held[:n]))))
 	} else {
-		w.emit(f.bytes(w.held))
+		w.emit(f.bytes(w.held[:n]))
 	}
-	w.held = w.held[:0]
+	w.held = append(w.held[:0], w.held[n:]...)
+	w.kept = len(w.held)
 }
 
 // flushPart writes the start of a long line, cut where no secret is split.
