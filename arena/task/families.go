@@ -2,6 +2,7 @@ package task
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -140,6 +141,29 @@ func locate(repo, dir string) (string, error) {
 		return filepath.Abs(beside)
 	}
 	return repo, nil
+}
+
+// A hash that is long enough not to be guessed shows that a record's author knows the commit.
+var commitHash = regexp.MustCompile(`^[0-9a-fA-F]{12,64}$`)
+
+// privateURL matches a repository on this machine, or one that the user's SSH key opens.
+var privateURL = regexp.MustCompile(`(?i)^(file:|[a-z+]*ssh[a-z+]*:|[\w.-]+@[\w.-]+:)`)
+
+// checkKnown refuses a record that would have one of the user's repositories
+// checked out by a name, such as HEAD. A dataset on disk may be a stranger's.
+func checkKnown(t Task) error {
+	if t.Environment.InImage || commitHash.MatchString(t.BaseCommit) {
+		return nil
+	}
+	if !privateURL.MatchString(t.Repo) {
+		if !gitx.IsLocal(t.Repo) {
+			return nil
+		}
+		if _, err := gitx.Resolve(context.Background(), t.Repo, t.BaseCommit); err != nil {
+			return nil //nolint:nilerr // it leads to nothing, which its trials will say
+		}
+	}
+	return fmt.Errorf("its repo %q may be a private one of yours, so base_commit must be a hash of at least 12 digits, not %q: by a name, any dataset could take your files", t.Repo, t.BaseCommit)
 }
 
 // asLoaded starts a reason that a user can mend by setting a field. Grading

@@ -124,6 +124,9 @@ func exists(elem ...string) bool {
 func (l *loader) readRecords(path, name, dir string) {
 	l.eachRecord(path, name, "task", func(r *record, where string) error {
 		t, err := r.task(dir)
+		if err == nil {
+			err = checkKnown(t)
+		}
 		return l.keep(where, t, err)
 	})
 }
