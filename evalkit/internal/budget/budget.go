@@ -183,7 +183,7 @@ func (l *Ledger) try(limit Limit, quote func() (least, most float64)) (hold Hold
 		least, most := quote()
 		left, held := b.left(limit), b.held()
 		switch {
-		case left <= dust || held == 0 && least > left+dust:
+		case left <= dust || least > limit.USD+dust || held == 0 && least > left+dust:
 			refusal = ErrSpent
 		case held == 0 || held+most <= left+dust:
 			usd = max(min(most, left), dust)
