@@ -23,17 +23,18 @@ const journalName = "journal.ndjson"
 // An entry is one line of a journal. The first holds the header; each later one
 // an attempt or a judged trial, with its case and inputs, a spend, or facts.
 type entry struct {
-	Header  *header           `json:"header,omitempty"`
-	Spend   *spend            `json:"spend,omitempty"`
-	Facts   *facts            `json:"facts,omitempty"`
-	Inputs  map[string]string `json:"inputs,omitempty"`
-	Judging map[string]string `json:"judging,omitempty"` // the judge's inputs
-	Case    string            `json:"case,omitempty"`
-	Seen    string            `json:"seen,omitempty"` // the part of the case that the subject saw
-	Made    *header           `json:"made,omitempty"` // in a regrade, the header of the run that made the attempt
-	Memo    *memo             `json:"memo,omitempty"`
-	Attempt *record           `json:"attempt,omitempty"`
-	Trial   *report.Trial     `json:"trial,omitempty"`
+	Header   *header           `json:"header,omitempty"`
+	Spend    *spend            `json:"spend,omitempty"`
+	Facts    *facts            `json:"facts,omitempty"`
+	Inputs   map[string]string `json:"inputs,omitempty"`
+	Judging  map[string]string `json:"judging,omitempty"`  // the judge's inputs
+	Premises map[string]string `json:"premises,omitempty"` // see [Premise]
+	Case     string            `json:"case,omitempty"`
+	Seen     string            `json:"seen,omitempty"` // the part of the case that the subject saw
+	Made     *header           `json:"made,omitempty"` // in a regrade, the header of the run that made the attempt
+	Memo     *memo             `json:"memo,omitempty"`
+	Attempt  *record           `json:"attempt,omitempty"`
+	Trial    *report.Trial     `json:"trial,omitempty"`
 	// Bare, in place of Attempt, names the run of one that left only the trial's Actual.
 	Bare string `json:"bare,omitempty"`
 }

@@ -13,9 +13,10 @@ import (
 type memo struct {
 	ID string `json:"id"`
 	report.Variant
-	Repeat int    `json:"repeat"`
-	Key    string `json:"key"`
-	Answer string `json:"answer"` // sealed
+	Repeat   int               `json:"repeat"`
+	Key      string            `json:"key"`
+	Answer   string            `json:"answer"` // sealed
+	Premises map[string]string `json:"premises,omitempty"`
 }
 
 // Once lets a judge pay for an answer, such as a review, in one run only. It
@@ -30,16 +31,23 @@ func (t *Trial) Once(question string, ask func() (answer string, paid bool, err 
 	}
 	e := t.execution
 	earlier := e.earlier.memos[t.id()]
-	if m, ok := earlier[key]; ok {
+	if m, ok := earlier[key]; ok && len(e.earlier.broken(m.Premises)) == 0 {
 		if answer, err := redact.Restore(m.Answer); err == nil {
 			return answer, nil
 		}
+	}
+	if t.Rehearsing() {
+		t.stage.refused.Store(true)
+		return "", errRehearsal
 	}
 	answer, paid, err := ask()
 	switch {
 	case err != nil:
 	case paid:
-		e.record(&entry{Memo: &memo{t.ID, t.Variant, t.Repeat, key, e.rules().Seal(answer)}})
+		t.mu.Lock()
+		m := &memo{t.ID, t.Variant, t.Repeat, key, e.rules().Seal(answer), t.judgedOn}
+		t.mu.Unlock()
+		e.record(&entry{Memo: m})
 	case len(earlier) > 0 && !e.settings.ModelSet:
 		return "", Mark(report.Error, errors.New("a live model judged this attempt, and is now asked something new; set EVALKIT_MODEL=live"))
 	}

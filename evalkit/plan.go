@@ -95,7 +95,9 @@ type Plan struct {
 	After func(dir string, r *report.Report) error
 
 	onlyCompares bool // its Judge runs none of the user's checks
-	plainOutput  bool // JSON holds all of any output
+	// ownChecks says that a case's checks may read what its subject left beside the output.
+	ownChecks   func(row int) bool
+	plainOutput bool // JSON holds all of any output
 }
 
 // A Row is one case of a [Plan].

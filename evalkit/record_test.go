@@ -157,8 +157,7 @@ func TestChecksAreTheJudgement(t *testing.T) {
 	assert.Equal(t, strings.Count(first.Output, "error: the reviewer is down\n"), 5, first.Output)
 	r := resume(t, first)
 	expect(t, r, 0, "6 of 6 passed")
-	assert.Equal(t, calls(r), 5)
-	assert.Assert(t, !strings.Contains(r.Output, "called <plain"))
+	assert.Equal(t, calls(r), 6)
 }
 
 func TestTheGravestMarkCounts(t *testing.T) {
@@ -176,4 +175,52 @@ func TestTheGravestMarkCounts(t *testing.T) {
 			assert.Equal(t, evalkit.OutcomeOf(evalkit.Mark(a, mark(b))), a, "a new mark replaces those within")
 		}
 	}
+}
+
+func TestResumeMisjudgesNoCheckOfSideEffects(t *testing.T) {
+	if testenv.InChild() {
+		written := map[string]bool{}
+		evalkit.Run(t, suite{
+			ID: "s", Cases: named("a", "b"),
+			Subject: func(ctx context.Context, in string) (string, error) {
+				called(ctx)
+				written[in] = true
+				return in, nil
+			},
+			Checks: []evalkit.Check[string]{func(ctx context.Context, got, _ string) error {
+				trial := evalkit.TrialFrom(ctx)
+				_, err := trial.Once(param("RUBRIC"), func() (string, bool, error) { return "good", true, nil })
+				if err = errors.Join(err, mishap(trial)); err == nil && !written[got] {
+					err = errors.New("nothing was written")
+				}
+				return err
+			}},
+		})
+		return
+	}
+	t.Parallel()
+	for _, how := range []string{"DIE", "OUTAGE"} {
+		r := resume(t, testenv.Child(t, set(how, "b")))
+		expect(t, r, 0, "2 of 2 passed")
+		assert.Equal(t, calls(r), 1, "a keeps its verdict")
+	}
+	r := resume(t, testenv.Child(t), set("RUBRIC", "new"))
+	expect(t, r, 0, "2 of 2 passed")
+	assert.Equal(t, calls(r), 2)
+	expect(t, regrade(t, r, set("RUBRIC", "new")), 1, "2 passes became fails under checks of your own")
+}
+
+func TestResumeJudgesASavedOutputByOurOwnChecks(t *testing.T) {
+	if testenv.InChild() {
+		cases := named("ours", "scored")
+		cases[0].Checks = []evalkit.Check[string]{evalkit.Excludes("!"), evalkit.Equal[string]()}
+		cases[1].Checks = []evalkit.Check[string]{evalkit.Scored("n", 0, func(string, string) float64 { return 1 })}
+		cases[0].Want, cases[1].Want = param("WANT"), param("WANT")
+		evalkit.Run(t, suite{ID: "s", Cases: cases, Subject: func(ctx context.Context, _ string) (string, error) { called(ctx); return "x", nil }})
+		return
+	}
+	t.Parallel()
+	r := resume(t, testenv.Child(t, set("WANT", "typo")), set("WANT", "x"))
+	expect(t, r, 0, "called <scored")
+	assert.Equal(t, calls(r), 1)
 }

@@ -125,12 +125,15 @@ func (e *execution) describeRegrade(rows []report.Trial, skipped int) {
 			regrade.Changed = append(regrade.Changed, report.Regraded{ID: row.ID, Variant: row.Variant, Repeat: row.Repeat, Was: was.Outcome, Now: row.Outcome})
 		}
 	}
-	lacks := map[string][]string{}
+	lacks, broke := map[string][]string{}, 0
 	for _, s := range e.slots[:len(e.slots)-skipped] {
 		if found, lack := e.findSaved(s.Cell); found == nil {
 			lacks[lack] = append(lacks[lack], s.name)
 		} else {
 			compare(found.Trial, &rows[s.index])
+			if was, now := found.Trial, rows[s.index]; was != nil && was.Outcome == report.Pass && now.Outcome == report.Fail && e.plan.ownChecks != nil && e.plan.ownChecks(s.Case) {
+				broke++
+			}
 		}
 	}
 	for _, extra := range e.report.Rechecks {
@@ -138,7 +141,10 @@ func (e *execution) describeRegrade(rows []report.Trial, skipped int) {
 		found, _ := e.findSaved(Cell{Case: i, Variant: extra.Variant, Repeat: extra.Repeat})
 		compare(found.Trial, &extra)
 	}
-	e.report.Regrade = regrade
+	if e.report.Regrade = regrade; broke > 0 {
+		e.report.Warnings = append(e.report.Warnings, fmt.Sprintf("%d passes became fails under checks of your own. No subject ran: "+
+			"if a check reads what it left beside its output, such as rows in a database, use EVALKIT_RESUME instead", broke))
+	}
 	if len(lacks) > 0 && e.halted == nil {
 		var text strings.Builder
 		for _, lack := range sortedKeys(lacks) {

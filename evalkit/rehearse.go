@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A stage is what a rehearsal has of the saved attempt.
@@ -37,44 +39,73 @@ func (s *stage) open(name string) (io.ReadCloser, error) {
 
 // asksAnew reports whether a Go subject would now ask its model something else
 // than in the saved attempt. The binary cannot show that: the prompt or the
-// model's name may come from a file, a flag or a variable.
-func (e *execution) asksAnew(trial *Trial, found *earlierTrial) bool {
+// model's name may come from a file, a flag or a variable. restaged says that
+// the subject has run to the same output, and so has left what it left then.
+func (e *execution) asksAnew(trial *Trial, found *earlierTrial) (anew, restaged bool) {
 	has := func(pattern string) bool {
 		return slices.ContainsFunc(found.Attempt.Files, func(f savedFile) bool { ok, _ := path.Match(pattern, f.Name); return ok })
 	}
 	if e.plan.Inputs != nil || found.Attempt == nil || !has("model-*.traffic") || has("agent.json") { // an agent is too dear to rehearse
-		return false
+		return false, false
 	}
-	difference := e.rehearse(trial, found)
-	if difference != "" && difference != e.rehearse(trial, found) {
+	difference, restaged := e.rehearse(trial, found)
+	if difference == "" {
+		return false, restaged
+	}
+	if again, _ := e.rehearse(trial, found); difference != again {
 		e.warn("a subject's requests differ each time that it runs, so a resume cannot tell whether its prompts have changed; name them in Provenance.Environment")
+		return false, false
+	}
+	return true, false
+}
+
+// reviewsAnew reports whether the saved attempt's judge would pay for a new answer.
+func (e *execution) reviewsAnew(trial *Trial, found *earlierTrial) bool {
+	if found.Attempt == nil || found.Attempt.Live != "" {
 		return false
 	}
-	return difference != ""
+	s := &stage{record: new(*found.Attempt), dir: filepath.Join(found.source.dir, trial.folder())}
+	if s.record.verify(s.dir) != nil {
+		return false
+	}
+	double := trial.double(s)
+	double.record = s.record
+	double.play(func(ctx context.Context) error { return e.plan.Judge(ctx, double, new(s.record.result())) })
+	return s.refused.Load()
 }
 
 // rehearse runs the subject against the saved replies, and describes what differs.
-func (e *execution) rehearse(trial *Trial, found *earlierTrial) (difference string) {
+func (e *execution) rehearse(trial *Trial, found *earlierTrial) (difference string, sameOutput bool) {
 	s := &stage{record: found.Attempt, dir: filepath.Join(found.source.dir, trial.folder())}
 	double := trial.double(s)
-	ctx := context.WithValue(e.ctx, trialKey{}, double)
-	if e.plan.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, e.plan.Timeout)
-		defer cancel()
-	}
-	double.guard(func() error { _, err := e.plan.Run(ctx, double); return err }) //nolint:errcheck // only its requests count
-	double.release()
+	double.play(func(ctx context.Context) error {
+		result, err := e.plan.Run(ctx, double)
+		saved, lost := redact.Restore(found.Attempt.Output)
+		sameOutput = err == nil && lost == nil && string(result.Actual) == saved
+		return err
+	})
 	double.mu.Lock()
 	defer double.mu.Unlock()
 	switch {
 	case s.refused.Load():
 	case !s.read.Load():
-		return "it asks nothing"
+		return "it asks nothing", false
 	case double.fault != nil:
-		return double.fault.Error()
+		return double.fault.Error(), false
 	}
-	return ""
+	return "", sameOutput
+}
+
+// play runs a half of the trial with this stand-in, and releases it.
+func (t *Trial) play(half func(context.Context) error) {
+	ctx := context.WithValue(t.execution.ctx, trialKey{}, t)
+	if limit := t.execution.plan.Timeout; limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	t.guard(func() error { return half(ctx) }) //nolint:errcheck // only what it asks counts
+	t.release()
 }
 
 // double returns a stand-in for the trial, which keeps nothing and pays for nothing.

@@ -23,7 +23,8 @@ type history struct {
 	memos    map[trialID]map[string]*memo
 	spend    map[string]spend // by run
 	accounts []map[string]budget.Account
-	damaged  int // lines that could not be read
+	premises sync.Map // whether each still holds, by its name and value
+	damaged  int      // lines that could not be read
 }
 
 type trialID struct {
@@ -129,6 +130,7 @@ func (e *execution) findEarlier(c Cell, now *entry) (found *earlierTrial, stands
 		note(then.Test != e.header.Test, "test")
 		note(then.Model != e.header.Model, "EVALKIT_MODEL")
 		differences = append(differences, differing(e.header.Environment, then.Environment)...)
+		differences = append(differences, e.earlier.broken(old.Premises)...)
 		if now != nil {
 			differences, judging = append(differences, differing(now.Inputs, old.Inputs)...), differing(now.Judging, old.Judging)
 		}
@@ -166,8 +168,12 @@ func (e *execution) reuse(trial *Trial, c Cell, row *report.Trial) bool {
 		return e.regrade(trial, c, row)
 	}
 	found, stands, changed := e.findEarlier(c, trial.line)
-	if found != nil && e.asksAnew(trial, found) {
-		found, changed = nil, []string{"what the subject asks its model"}
+	var restaged bool
+	if found != nil {
+		var anew bool
+		if anew, restaged = e.asksAnew(trial, found); anew {
+			found, changed = nil, []string{"what the subject asks its model"}
+		}
 	}
 	if found == nil {
 		e.noteChange(row.ID, strings.Join(changed, ", "))
@@ -175,6 +181,13 @@ func (e *execution) reuse(trial *Trial, c Cell, row *report.Trial) bool {
 	}
 	// A check may read its rubric from a file. To review again is free unless that has changed.
 	reviewed := len(e.earlier.memos[trial.id()]) > 0 && e.plan.JudgeInputs == nil
+	// What the subject left for such checks, as in a database or a variable, may be gone.
+	if !restaged && e.plan.ownChecks != nil && e.plan.ownChecks(c.Case) {
+		if !stands || reviewed && e.reviewsAnew(trial, found) {
+			return false
+		}
+		reviewed = false
+	}
 	if !stands || reviewed && found.Attempt != nil && found.Attempt.Live == "" {
 		err := e.takeOver(trial, found, found.Attempt)
 		if err != nil && !stands {
@@ -211,7 +224,7 @@ func (e *execution) takeVerdict(trial *Trial, found *earlierTrial, row *report.T
 	*row = *found.Trial
 	row.Task, row.Source, row.Boundary, row.ReusedFrom = fresh.Task, fresh.Source, fresh.Boundary, found.run()
 	row.Evidence = slices.DeleteFunc(slices.Clone(row.Evidence), func(name string) bool { return !e.carry(found.source, name) })
-	e.inherit(trial, found.source, found.Attempt)
+	e.inherit(trial, found, found.Attempt)
 }
 
 // takeOver gives the trial an earlier attempt to judge, unless that is damaged.
@@ -224,12 +237,16 @@ func (e *execution) takeOver(trial *Trial, found *earlierTrial, saved *record) e
 		return !e.carry(found.source, trial.folder()+"/"+f.Name) && f.SHA256 == ""
 	})
 	trial.adopt(&attempt)
-	e.inherit(trial, found.source, saved)
+	e.inherit(trial, found, saved)
 	return nil
 }
 
 // inherit journals a reused attempt, and what its run found out.
-func (e *execution) inherit(trial *Trial, source *earlierSuite, attempt *record) {
+func (e *execution) inherit(trial *Trial, found *earlierTrial, attempt *record) {
+	source := found.source
+	trial.mu.Lock()
+	trial.premises = found.Premises
+	trial.mu.Unlock()
 	if attempt != nil {
 		e.recordAttempt(trial, attempt)
 		e.update(func(*report.Report) { e.attemptMode = liveliest(e.attemptMode, attempt.Mode) })

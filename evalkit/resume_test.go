@@ -160,7 +160,7 @@ func TestResumeNoticesWhatJSONLeavesOut(t *testing.T) {
 	assert.Equal(t, calls(resume(t, first, set("TEXT", "a"))), 0)
 	changed := resume(t, first, set("TEXT", "b"))
 	expect(t, changed, 0, "not reused: 9; changed: case\n")
-	assert.Assert(t, changed.Report(t, "s").Cases[0].AttemptFrom != "", "another Want needs only another judgement")
+	assert.Equal(t, changed.Report(t, "s").Cases[0].ReusedFrom, "", "another Want needs another judgement")
 	assert.Assert(t, changed.Report(t, "s").SuiteSHA256 != first.Report(t, "s").SuiteSHA256)
 }
 

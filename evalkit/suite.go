@@ -5,7 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
+	"runtime"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -72,6 +76,9 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 		plan.Cases[i], plan.onlyCompares = row, plan.onlyCompares && len(c.Checks) == 0
 	}
 	plan.plainOutput = plainType(reflect.TypeFor[Out](), 0)
+	plan.ownChecks = func(i int) bool {
+		return slices.ContainsFunc(s.Checks, isOwn) || slices.ContainsFunc(s.Cases[i].Checks, isOwn)
+	}
 	checks, deal := checksOf(t, &s), newDealer(s.Cases, plan.Cases)
 	plan.Run = func(ctx context.Context, trial *Trial) (report.Result, error) {
 		got, err := deal.call(ctx, subjects[trial.Variant.Arm], trial.Case)
@@ -97,6 +104,19 @@ func Run[In, Out any](t *testing.T, s Suite[In, Out]) *report.Report {
 		return applyChecks(ctx, checks(trial.Case), *got, deal.want(trial.Case))
 	}
 	return Execute(t, plan)
+}
+
+// isOwn reports whether a check runs the user's code. Ours read only the output.
+// It goes by the source file, since inlining renames a function.
+func isOwn[Out any](check Check[Out]) bool {
+	_, here, _, _ := runtime.Caller(0)
+	code := runtime.FuncForPC(reflect.ValueOf(check).Pointer())
+	if code == nil {
+		return true
+	}
+	file, _ := code.FileLine(code.Entry())
+	file = strings.TrimPrefix(file, path.Dir(path.Dir(here)))
+	return file != "/evalkit/check.go" && file != "/fixtures/model/reviewer.go" || strings.Contains(code.Name(), "Scored")
 }
 
 // applyChecks runs them all, so that every score is recorded.
