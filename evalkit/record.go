@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -97,7 +98,7 @@ func (f savedFile) open(dir string) (io.ReadCloser, error) {
 	r, w := io.Pipe()
 	go func() {
 		defer file.Close()
-		w.CloseWithError(unseal(w, file))
+		w.CloseWithError(f.unseal(w, file, false))
 	}()
 	return r, nil
 }
@@ -119,7 +120,12 @@ func isFile(name string) func(savedFile) bool {
 var errSealed = errors.New("it cannot be read as it was")
 
 // unseal copies a sealed file with its secrets put back.
-func unseal(w io.Writer, sealed io.Reader) error {
+func (f savedFile) unseal(w io.Writer, sealed io.Reader, exactly bool) error {
+	restore := redact.Restore
+	// A token in a prompt must not void what was paid for. Verdicts read what is made of these.
+	if !exactly && (path.Ext(f.Name) == ".traffic" || path.Base(f.Name) == "events.ndjson") {
+		restore = redact.RestoreAlike
+	}
 	for r := bufio.NewReaderSize(sealed, 64<<10); ; {
 		part, err := r.Peek(r.Size())
 		if err != nil && (!errors.Is(err, io.EOF) || len(part) == 0) {
@@ -129,7 +135,7 @@ func unseal(w io.Writer, sealed io.Reader) error {
 		if i := bytes.LastIndexAny(part, "[<"); i > 0 && err == nil {
 			part = part[:i]
 		}
-		text, err := redact.Restore(string(part))
+		text, err := restore(string(part))
 		if err != nil {
 			return fmt.Errorf("%w: %w", errSealed, err)
 		}
@@ -148,7 +154,7 @@ func ignore(harmless, err error) error {
 }
 
 // check hashes the file in dir. The error is errSealed if it lacks a secret.
-func (f savedFile) check(dir string) (sum string, err error) {
+func (f savedFile) check(dir string, exactly bool) (sum string, err error) {
 	file, err := os.Open(filepath.Join(dir, f.Name))
 	if err != nil {
 		return "", err
@@ -156,7 +162,7 @@ func (f savedFile) check(dir string) (sum string, err error) {
 	defer file.Close()
 	hash := sha256.New()
 	if f.Exact {
-		err = unseal(io.Discard, io.TeeReader(file, hash))
+		err = f.unseal(io.Discard, io.TeeReader(file, hash), exactly)
 	}
 	_, rest := io.Copy(hash, file)
 	return hex.EncodeToString(hash.Sum(nil)), cmp.Or(rest, err)
@@ -193,7 +199,7 @@ func (t *Trial) capture(result report.Result) (*record, error) {
 			continue
 		}
 		var err error
-		if r.Files[i].SHA256, err = f.check(filepath.Join(e.dir, t.folder())); err == nil {
+		if r.Files[i].SHA256, err = f.check(filepath.Join(e.dir, t.folder()), true); err == nil {
 			f.writer.dropSpare()
 		} else if !errors.Is(err, errSealed) {
 			return nil, err
@@ -213,7 +219,7 @@ func (r *record) verify(dir string) error {
 		if f.SHA256 == "" {
 			continue
 		}
-		if sum, err := f.check(dir); err != nil || sum != f.SHA256 {
+		if sum, err := f.check(dir, false); err != nil || sum != f.SHA256 {
 			return fmt.Errorf("%s: %w", f.Name, cmp.Or(ignore(fs.ErrNotExist, err), errors.New("it is missing or has changed")))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -108,7 +109,7 @@ func (f finder) mark(s string, sp span) string {
 	case sp.kind == secretSpan:
 		return keyMark + "{" + notInName.ReplaceAllString(sp.name, "_") + "#" + cmp.Or(sp.detail, fingerprint(text)) + "}"
 	case sp.kind == tokenSpan:
-		return tokenMark + "{" + tokenName + "#}"
+		return tokenMark + "{" + tokenName + "#" + strconv.Itoa(len(text)) + "}"
 	case sp.kind == patternSpan: // with no hash, since a match may be easy to guess
 		return tokenMark + "{" + patternName + "#}"
 	default:
@@ -126,6 +127,21 @@ func fingerprint(value string) string {
 // from those known now, or from the variable of its name, and fails if one is
 // not at hand.
 func Restore(s string) (string, error) { return restore(s, "") }
+
+// RestoreAlike is Restore for a text in which no verdict reads a token. One that
+// was not saved comes back as a stand-in of its length.
+func RestoreAlike(s string) (string, error) {
+	if !mayHoldPlaceholder(s) {
+		return s, nil
+	}
+	return Restore(placeholder.ReplaceAllStringFunc(s, func(text string) string {
+		m := placeholder.FindStringSubmatch(text)
+		if n, err := strconv.ParseUint(m[3], 10, 16); err == nil && m[1] == "" && m[2] == tokenName {
+			return strings.Repeat("x0", int(n))[:n]
+		}
+		return text
+	}))
+}
 
 func restore(s, request string) (_ string, err error) {
 	if !mayHoldPlaceholder(s) {
