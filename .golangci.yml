@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [replay, experiments, docker, conformance, localmodel]
+  build-tags: [replay, experiments, docker, conformance, localmodel, kubernetes]
   timeout: 15m
 linters:
   default: standard

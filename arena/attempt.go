@@ -114,6 +114,7 @@ func (r *runner) probeServers(ctx context.Context, cells []evalkit.Cell) error {
 func (r *runner) open(ctx context.Context, v report.Variant, env *grading.Env) (sb *fixtures.Sandbox, lease *fixtures.Lease, leave func() error, err error) {
 	spec := r.spec(v, env)
 	if r.IDE == nil {
+		spec.Paired = env.GradesApart()
 		sb, err = fixtures.Start(ctx, spec)
 		return sb, nil, func() error { sb.Close(); return nil }, err
 	}

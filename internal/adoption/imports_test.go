@@ -64,6 +64,18 @@ func TestImportsPointOneWay(t *testing.T) {
 	assert.Check(t, len(shared) <= 12, "the shared internal has too many packages: %s", shared)
 }
 
+func TestOnlyItsImportersCompileKubernetes(t *testing.T) {
+	var users []string
+	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")) {
+		if strings.Contains(line, "k8s.io/") || strings.Contains(line, "go-containerregistry") {
+			users = append(users, strings.Fields(line)[0])
+			// The clientset would bring every API group.
+			assert.Check(t, !strings.Contains(line, "client-go/kubernetes"))
+		}
+	}
+	assert.DeepEqual(t, users, []string{"./fixtures/kubernetes"})
+}
+
 func TestCoreCompilesNoHeavyDependency(t *testing.T) {
 	imports := goList(t, "-deps", "./evalkit/...", "./replay", "./arena/task")
 	assert.Check(t, is.Contains(imports, "go-cmp"))

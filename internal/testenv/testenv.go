@@ -35,7 +35,7 @@ func Shared(t testing.TB) string {
 // Environ returns this process's environment without the vendors' variables
 // and without the settings that choose what a run does.
 func Environ() []string {
-	kept := []string{"EVALKIT_CACHE=", "EVALKIT_SANDBOX=", "EVALKIT_TEST_"}
+	kept := []string{"EVALKIT_CACHE=", "EVALKIT_SANDBOX=", "EVALKIT_REGISTRY=", "EVALKIT_TEST_"}
 	dropped := []string{"EVALKIT_", "ANTHROPIC_", "CLAUDE", "OPENAI_", "CODEX_", "GEMINI_", "GOOGLE_", "TERM="}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		starts := func(prefix string) bool { return strings.HasPrefix(entry, prefix) }

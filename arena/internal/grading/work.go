@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/evalkit"
@@ -29,6 +30,7 @@ type Work struct {
 	trial *evalkit.Trial
 	// clean returns a sandbox in the task's starting state, for Grade to use up.
 	clean func() (*fixtures.Sandbox, error)
+	renew func() // has clean start another
 	close func()
 
 	// What the attempt leaves.
@@ -42,7 +44,7 @@ func (e *Env) NewWork(ctx context.Context, trial *evalkit.Trial) *Work {
 	w := &Work{env: e, trial: trial}
 	// ctx may be the attempt's, and end with it.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	w.clean = sync.OnceValues(func() (*fixtures.Sandbox, error) {
+	start := func() (*fixtures.Sandbox, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -51,7 +53,11 @@ func (e *Env) NewWork(ctx context.Context, trial *evalkit.Trial) *Work {
 			return nil, fmt.Errorf("starting the grading sandbox: %w", err)
 		}
 		return sb, nil
-	})
+	}
+	var current atomic.Pointer[func() (*fixtures.Sandbox, error)]
+	w.renew = func() { current.Store(new(sync.OnceValues(start))) }
+	w.clean = func() (*fixtures.Sandbox, error) { return (*current.Load())() }
+	w.renew()
 	w.close = sync.OnceFunc(func() {
 		cancel()
 		if clean, err := w.clean(); err == nil {
@@ -60,6 +66,18 @@ func (e *Env) NewWork(ctx context.Context, trial *evalkit.Trial) *Work {
 	})
 	trial.Attach(nil, w.close)
 	return w
+}
+
+// GradesApart reports whether a trial needs a sandbox beside the agent's.
+func (e *Env) GradesApart() bool { return !rewarded(e.Task) }
+
+// replaceIfLost saves an attempt whose grading sandbox was lost while it waited.
+func (w *Work) replaceIfLost() {
+	// With the trial's context, the loss would count as its fault.
+	if clean, err := w.clean(); err == nil && clean.Remove(context.Background(), clean.Workdir(), nil) != nil {
+		_ = clean.Close()
+		w.renew()
+	}
 }
 
 // Live reports whether the saved changes cannot stand for this attempt, since
@@ -106,6 +124,9 @@ func (w *Work) Save(ctx context.Context) (Saved, error) {
 		return Saved{}, fmt.Errorf("reading the agent's changes: %w", err)
 	}
 	defer c.archive.Close()
+	if !w.Live() {
+		w.replaceIfLost()
+	}
 	var archive filediff.Archive
 	defer archive.Close()
 	old, err := w.original(ctx, &archive, slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return w.before[name] == "" }))
