@@ -233,7 +233,7 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 			// What an earlier run paid for costs nothing now.
 			if (e.run.regrades || e.budgetSpent()) && !e.hasEarlier(s.Cell) {
 				if e.run.regrades {
-					e.stopper.ended(s.Cell, "")
+					e.stopper.ended(s.Cell, &report.Trial{})
 				} else {
 					e.haltForBudget()
 					e.stopper.giveUp()
@@ -250,7 +250,7 @@ func (e *execution) runTrials(t *testing.T, slots []slot, rows []report.Trial) {
 					row.Content = seen
 				}
 				e.update(func(*report.Report) { rows[s.index] = row })
-				e.stopper.ended(s.Cell, row.Outcome)
+				e.stopper.ended(s.Cell, &row)
 			} else {
 				e.stopper.giveUp()
 			}

@@ -90,6 +90,10 @@ type Plan struct {
 	// the result, to which it may add. The result's Actual is exact, while its
 	// Detail is redacted and cut.
 	Judge func(ctx context.Context, t *Trial, result *report.Result) error
+	// Settled, with StopEarly, decides in place of the comparisons. It is given
+	// each case's trials once they have ended, in the order in which the cases
+	// began, until it reports that no more are needed.
+	Settled func(trials []report.Trial) bool
 	// After may add files to the suite's folder, and warnings to the report,
 	// before that is written. It is called for an interrupted suite too.
 	After func(dir string, r *report.Report) error
@@ -145,7 +149,7 @@ func (p *Plan) validate() error {
 	refuse(p.Run == nil, "it has no Run function")
 	refuse(p.Repeat < 0 || p.Parallel < 0 || p.Timeout < 0, "Repeat, Parallel and Timeout cannot be negative")
 	refuse(!(p.Allow >= 0 && p.Allow <= 1), "Allow is a share of the trials, from 0 to 1")
-	refuse(p.StopEarly && len(p.Variants) < 2, "StopEarly needs two variants to compare")
+	refuse(p.StopEarly && len(p.Variants) < 2 && p.Settled == nil, "StopEarly needs two variants to compare")
 	refuse(p.StopEarly && Env().Shards > 1, "StopEarly cannot be used with EVALKIT_SHARD, since no shard sees enough to stop; use Parallel")
 	ids := make(map[string]int, len(p.Cases))
 	for i, row := range p.Cases {

@@ -18,6 +18,7 @@ type stopper struct {
 	comparisons []report.Comparison
 	sequences   []stats.Sequence
 	gates       []Gate
+	own         func([]report.Trial) bool // the plan's rule, if it has one
 	totals      map[report.Variant]*total
 	cases       []tally // in running order
 	place       map[int]int
@@ -31,6 +32,7 @@ type stopper struct {
 type tally struct {
 	left          int
 	passes, valid map[report.Variant]float64
+	trials        []report.Trial // for the plan's own rule
 }
 
 // A total is one variant's trials: those that passed, failed, or have no verdict yet.
@@ -46,7 +48,7 @@ func newStopper(p *Plan, slots []slot, workers int) *stopper {
 		ranks[i] = report.Stopping{Seed: p.ID}.Rank(row.ID)
 	}
 	slices.SortStableFunc(slots, func(a, b slot) int { return strings.Compare(ranks[a.Case], ranks[b.Case]) })
-	s := &stopper{gates: p.Gates, totals: map[report.Variant]*total{}, place: map[int]int{}, lead: 4 * workers}
+	s := &stopper{gates: p.Gates, own: p.Settled, totals: map[report.Variant]*total{}, place: map[int]int{}, lead: 4 * workers}
 	s.moved.L = &s.mu
 	for i, slot := range slots {
 		if i == 0 || slot.Case != slots[i-1].Case {
@@ -101,8 +103,8 @@ func (s *stopper) giveUp() {
 	s.moved.Broadcast()
 }
 
-// ended takes a trial's outcome, which is empty if it got none.
-func (s *stopper) ended(c Cell, outcome report.Outcome) {
+// ended takes a trial, whose outcome is empty if it got none.
+func (s *stopper) ended(c Cell, trial *report.Trial) {
 	if s == nil {
 		return
 	}
@@ -110,10 +112,13 @@ func (s *stopper) ended(c Cell, outcome report.Outcome) {
 	defer s.mu.Unlock()
 	defer s.moved.Broadcast()
 	own, all := &s.cases[s.place[c.Case]], s.totals[c.Variant]
-	if own.left--; outcome != "" {
+	if own.left--; trial.Outcome != "" {
 		all.open--
 	}
-	switch outcome {
+	if s.own != nil {
+		own.trials = append(own.trials, *trial)
+	}
+	switch trial.Outcome {
 	case report.Pass:
 		own.passes[c.Variant]++
 		own.valid[c.Variant]++
@@ -124,6 +129,10 @@ func (s *stopper) ended(c Cell, outcome report.Outcome) {
 	}
 	for ; s.seen < len(s.cases) && s.cases[s.seen].left == 0; s.seen++ {
 		next := s.cases[s.seen]
+		if s.own != nil {
+			s.settled = s.settled || s.own(next.trials)
+			continue
+		}
 		s.settled = len(s.comparisons) > 0 && !slices.ContainsFunc(s.gates, s.undecided)
 		for i, c := range s.comparisons {
 			if b, t := c.Baseline, c.Treatment; next.valid[b] > 0 && next.valid[t] > 0 {
