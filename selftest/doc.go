@@ -6,5 +6,7 @@
 // a rubric. The subject is addressed as a coding assistant at work, and nothing
 // that the harness writes tells it that it is being evaluated.
 //
-// Scenarios come from a Go table, or from a plugin root through [Load].
+// Scenarios come from a Go table, or through [Load] from a skill's evals.json, a
+// plugin's evals folder or a prompt's scenarios. [CheckReviewer] says how far the
+// reviewer can be trusted.
 package selftest

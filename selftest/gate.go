@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -19,8 +20,15 @@ const (
 )
 
 func (r *runner) defaultGate() evalkit.Gate {
+	var wants []string
+	if slices.ContainsFunc(r.Scenarios, Scenario.absolute) {
+		wants = append(wants, "the treatment does what is expected")
+	}
+	if slices.ContainsFunc(r.Scenarios, Scenario.compared) {
+		wants = append(wants, "repeats confirm a gain, and no scenario is worse")
+	}
 	return evalkit.Gate{
-		Name: "repeats confirm a gain, and no scenario is worse",
+		Name: strings.Join(wants, "; "),
 		Check: func(result *report.Report) error {
 			_, err := r.decide(result)
 			if errors.Is(err, errNoGain) {
@@ -70,6 +78,9 @@ func (r *runner) series(result *report.Report) (all []*series, err error) {
 	inTable, extra := group(result.Cases), group(result.Rechecks)
 	for i := range r.Scenarios {
 		s := &series{Scenario: &r.Scenarios[i]}
+		if s.absolute() {
+			continue
+		}
 		own := inTable[s.Name]
 		if s.Check != nil && slices.ContainsFunc(own.treatment, func(t *report.Trial) bool { return valid(t) && t.Scores[checkScore] < 1 }) {
 			err = errors.Join(err, fmt.Errorf("%s: %w", s.Name, errCheck))
@@ -100,7 +111,7 @@ func (r *runner) decide(result *report.Report) ([]evalkit.Suspect, error) {
 		return nil, fmt.Errorf("%w: it waits for the shards to be merged", evalkit.ErrNotJudged)
 	}
 	all, err := r.series(result)
-	if err != nil {
+	if err = errors.Join(err, r.missedBars(result)); err != nil || !slices.ContainsFunc(r.Scenarios, Scenario.compared) {
 		return nil, err
 	}
 	if len(all) == 0 {
@@ -120,6 +131,27 @@ func (r *runner) decide(result *report.Report) ([]evalkit.Suspect, error) {
 		}
 	}
 	return again, err
+}
+
+func (s Scenario) compared() bool { return !s.absolute() }
+
+// missedBars names the scenarios whose expectations or trigger the treatment does not meet.
+func (r *runner) missedBars(result *report.Report) (err error) {
+	if !slices.ContainsFunc(r.Scenarios, Scenario.absolute) {
+		return nil
+	}
+	var judged bool
+	for _, s := range r.standings(result) {
+		if s.absolute() && s.trials > 0 {
+			if judged = true; s.verdict() != nil {
+				err = errors.Join(err, fmt.Errorf("%s: %w", s.Name, s.verdict()))
+			}
+		}
+	}
+	if !judged && !slices.ContainsFunc(r.Scenarios, Scenario.compared) {
+		return fmt.Errorf("%w: no scenario has a valid trial of the treatment", evalkit.ErrNotJudged)
+	}
+	return err
 }
 
 // extend looks at more pairs of each series, and reports whether they are there.

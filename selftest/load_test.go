@@ -129,3 +129,15 @@ func TestNotAPluginRoot(t *testing.T) {
 	assert.ErrorContains(t, err, "is not a plugin root")
 	assert.ErrorContains(t, err, "_base.md")
 }
+
+func TestLoadFollowsNoLinkOutOfThePlugin(t *testing.T) {
+	private := filepath.Join(t.TempDir(), "private.md")
+	write(t, private, "Not for a model.")
+	for _, name := range []string{"prompts/behaviors/09.md", "test/rubric.md", "test/scenarios/09.md"} {
+		root := copyOf(t, bundledPlugin)
+		assert.NilError(t, os.RemoveAll(filepath.Join(root, name)))
+		assert.NilError(t, os.Symlink(private, filepath.Join(root, name)))
+		_, err := selftest.Load(root)
+		assert.ErrorContains(t, err, name+" is a link to")
+	}
+}

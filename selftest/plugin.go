@@ -17,9 +17,18 @@ import (
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
-// A Plugin is a prompt with the scenarios and the rubric that test it.
+// A Plugin is a skill, a Claude Code plugin or a prompt, with the scenarios that test it.
 type Plugin struct {
 	Root string
+	// Plugins are what the treatment installs in Claude Code. Skills are installed
+	// in their place if there are none, or in another agent; they are set only if
+	// the plugins hold nothing else.
+	Plugins, Skills []string
+	// Repeat is the number of runs that the cases ask for, or 0.
+	Repeat int
+	// Notes name what the files hold and a run does not use. They become the report's warnings.
+	Notes []string
+
 	// Prompt is the modules in order, each followed by one blank line.
 	Prompt    string
 	Modules   []Module
@@ -35,7 +44,15 @@ type Module struct {
 	Text string // without its trailing newlines
 }
 
-// Load reads a plugin root, and lists all that is wrong with it.
+// Load reads a skill's folder or a plugin's, and lists all that is wrong with it.
+//
+//	evals/evals.json, evals/*trigger*.json     skill-creator's cases and trigger sets
+//	evals/**/prompt.md, case.yaml, graders/    the cases of `claude plugin eval`
+//
+// A case that cannot be run as it is written is refused in the error. The
+// Plugin that comes with it then holds the other cases, if there are any.
+//
+// A folder with prompts/_base.md is a prompt, with this layout:
 //
 //	prompts/_base.md, prompts/behaviors/*.md   the prompt
 //	test/scenarios/*.md                        one scenario each
@@ -48,8 +65,11 @@ func Load(root string) (*Plugin, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := os.Lstat(filepath.Join(root, "prompts", "_base.md")); err != nil {
+		return loadCases(root)
+	}
 	p := &Plugin{Root: root}
-	if p.Modules, err = readModules(workingTree(root)); err != nil {
+	if p.Modules, err = readModules(pluginTree(root)); err != nil {
 		return nil, fmt.Errorf("%s is not a plugin root: %w", root, err)
 	}
 	p.Prompt = compose(p.Modules)
@@ -68,7 +88,7 @@ func Load(root string) (*Plugin, error) {
 }
 
 func (p *Plugin) readOptional(name string, use func(text string) error) error {
-	text, err := workingTree(p.Root).text(name)
+	text, err := pluginTree(p.Root).text(name)
 	if err == nil {
 		err = use(text)
 	}
@@ -87,6 +107,10 @@ func (p *Plugin) readScenarios(rubricRead bool) error {
 	var problems bounded.Errors
 	taken := map[string]bool{}
 	for _, name := range names {
+		if err := admitLink(p.Root, filepath.Join("test", "scenarios", name)); err != nil {
+			problems.Add(err)
+			continue
+		}
 		s, err := readScenario(filepath.Join(dir, name))
 		if !rubricRead {
 			s.Criteria = nil // or each would be blamed for the rubric's fault
@@ -143,6 +167,18 @@ func workingTree(root string) source {
 			return names, err
 		},
 	}
+}
+
+// pluginTree is a workingTree that may be a stranger's.
+func pluginTree(root string) source {
+	s := workingTree(root)
+	s.read = func(name string) ([]byte, error) {
+		if err := admitLink(root, name); err != nil {
+			return nil, err
+		}
+		return workingTree(root).read(name)
+	}
+	return s
 }
 
 func committedTree(ctx context.Context, root, ref string) source {

@@ -21,6 +21,9 @@ const resultsFolder = "test/results"
 // after writes the results file beside the report, and into the plugin, and
 // prints the summary.
 func (r *runner) after(dir string, result *report.Report) error {
+	if r.Plugin != nil {
+		result.Warnings = append(result.Warnings, r.Plugin.Notes...)
+	}
 	if result.Counts.Pass+result.Counts.Fail == 0 {
 		return nil
 	}
@@ -30,7 +33,7 @@ func (r *runner) after(dir string, result *report.Report) error {
 	if err := os.WriteFile(file, page, 0o666); err != nil {
 		return err
 	}
-	if r.Plugin != nil {
+	if r.Plugin != nil && r.Plugin.Prompt != "" {
 		// A plugin in the module cache is read-only, and nothing is lost by that.
 		if dated, err := writeDated(filepath.Join(r.Plugin.Root, resultsFolder), page); err != nil {
 			result.Warnings = append(result.Warnings, "the results file is only beside the report: "+err.Error())

@@ -30,15 +30,17 @@ type runner struct {
 }
 
 func newRunner(t *testing.T, e Experiment) *runner {
-	e.Timeout = cmp.Or(e.Timeout, 5*time.Minute)
+	own := e.Timeout
+	e.Timeout = cmp.Or(own, 5*time.Minute)
 	r := &runner{Experiment: e, t: t, instructions: map[string]string{}, images: map[int]fixtures.Image{}}
 	r.roster = agent.Roster{Options: e.Options, Arms: e.Arms, Probe: r.probeServers}
+	r.roster.TimeLimit = func(i int) time.Duration { return cmp.Or(own, e.Scenarios[i].Terms.Timeout, e.Timeout) }
 	for _, arm := range e.Arms {
 		v := report.Variant{Agent: "chat", Arm: arm.Name}
 		r.instructions[arm.Name], arm.Instructions = arm.Instructions, "" // they go into the prompt
 		if e.Agent != nil {
 			v.Agent = agent.Name(e.Agent)
-			r.roster.Add(v, e.Agent, arm)
+			r.roster.Add(v, e.Agent, withStandIns(arm, e.Scenarios))
 		}
 		r.variants = append(r.variants, v)
 	}
@@ -62,7 +64,7 @@ func (r *runner) plan() evalkit.Plan {
 	for _, s := range r.Scenarios {
 		input, _ := json.Marshal(s)
 		expected, _ := json.Marshal(s.Expected)
-		seen := cache.Key(earlierTurns(s), s.Message, s.Fixture, s.GitRef, s.Setup)
+		seen := s.seen()
 		p.Cases = append(p.Cases, evalkit.Row{ID: s.Name, Input: input, Seen: seen, Expected: expected, Task: cmp.Or(s.Description, s.Message)})
 	}
 	return p
@@ -72,11 +74,17 @@ func (r *runner) plan() evalkit.Plan {
 func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
 	// A regrade needs the reviewer only for a review that is new.
 	regrade := len(evalkit.Env().Regrade) > 0
-	reviewed := !regrade && slices.ContainsFunc(cells, func(cell evalkit.Cell) bool { return r.Scenarios[cell.Case].reviewed() })
+	reviewed := !regrade && slices.ContainsFunc(cells, func(cell evalkit.Cell) bool { return r.Scenarios[cell.Case].needsReviewer() })
 	// With no script at all, what is free still runs, and the test then says what is missing.
-	if onlyFree := r.Script == nil && r.roster.Scripted(cells[0].Variant); reviewed && !onlyFree {
+	onlyFree := r.Script == nil && r.roster.Scripted(cells[0].Variant)
+	if reviewed && !onlyFree {
 		if err := r.Reviewer.Client.Preflight(); err != nil {
 			return fmt.Errorf("the reviewer: %w", err)
+		}
+	}
+	if !regrade && !onlyFree && slices.ContainsFunc(cells, func(cell evalkit.Cell) bool { return r.Scenarios[cell.Case].Persona != "" }) {
+		if err := r.User.Preflight(); err != nil {
+			return fmt.Errorf("the User, who plays a scenario's Persona: %w", err)
 		}
 	}
 	if r.Chat != nil && regrade {
@@ -125,7 +133,9 @@ func (r *runner) prepareFixtures(ctx context.Context, cells []evalkit.Cell) erro
 
 // external reports whether no script of the test's has a part in the variant's attempts.
 func (r *runner) external(v report.Variant) bool {
-	if r.Chat != nil {
+	if r.User.ForceScripted {
+		return false
+	} else if r.Chat != nil {
 		return evalkit.Env().Live() && !r.Chat.ForceScripted
 	}
 	return r.roster.External(v)
@@ -133,7 +143,10 @@ func (r *runner) external(v report.Variant) bool {
 
 // attemptInputs names what the subject saw.
 func (r *runner) attemptInputs(ctx context.Context, trial *evalkit.Trial) (inputs map[string]string, err error) {
-	inputs = map[string]string{"prompt": cache.Key(r.prompt(trial, anyWorkdir)), "limits": fmt.Sprint(r.Timeout, r.Limits)}
+	inputs = map[string]string{"prompt": cache.Key(r.prompt(trial, anyWorkdir)), "limits": fmt.Sprint(r.roster.TimeLimit(trial.Case), r.Limits)}
+	if s := r.Scenarios[trial.Case]; s.Persona != "" {
+		inputs["user"] = gateway.Served(cmp.Or(r.User.Vendor, gateway.Anthropic), r.User.Name())
+	}
 	if r.Chat != nil {
 		inputs["model"], inputs["limits"] = gateway.Served(cmp.Or(r.Chat.Vendor, gateway.Anthropic), r.Chat.Name()), fmt.Sprint(r.Timeout, r.Limits, r.Chat.Limits, r.Chat.ForceScripted)
 		return inputs, nil
@@ -146,8 +159,13 @@ func (r *runner) attemptInputs(ctx context.Context, trial *evalkit.Trial) (input
 // judgeInputs names what only the verdict depends on.
 func (r *runner) judgeInputs(_ context.Context, trial *evalkit.Trial) (map[string]string, error) {
 	s := r.Scenarios[trial.Case]
+	expected := append([]string{expectation(s)}, s.Criteria...)
+	if s.absolute() {
+		bar, _ := json.Marshal(Scenario{Expectations: s.Expectations, Trigger: s.Trigger})
+		expected = append(expected, string(bar))
+	}
 	return map[string]string{
 		"reviewer": cache.Key(r.Reviewer.Client.Name(), r.Reviewer.Rubric.String(), r.Reviewer.Template),
-		"expected": cache.Key(append([]string{expectation(s)}, s.Criteria...)...),
+		"expected": cache.Key(expected...),
 	}, nil
 }

@@ -1,6 +1,7 @@
 package selftest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -20,6 +21,9 @@ type standing struct {
 	Scenario
 	arms                map[string]means
 	baseline, treatment means
+	trials              int      // the treatment's valid ones
+	failures            []string // why some of those failed
+	baselinePasses      bool     // in every valid trial, of which it has some
 }
 
 // standings has an entry for each scenario of which any trial ran.
@@ -38,6 +42,16 @@ func (r *runner) standings(result *report.Report) []standing {
 			s.arms[arm.Name] = average(rows[scenario.Name], arm.Name)
 		}
 		s.baseline, s.treatment = s.arms[r.Baseline], s.arms[r.treatment().Name]
+		s.baselinePasses = len(s.baseline) > 0
+		for _, row := range rows[scenario.Name] {
+			if row.Arm == r.treatment().Name && valid(&row) {
+				if s.trials++; row.Outcome == report.Fail {
+					s.failures = append(s.failures, row.Reason)
+				}
+			} else if row.Arm == r.Baseline && row.Outcome == report.Fail {
+				s.baselinePasses = false
+			}
+		}
 		all = append(all, s)
 	}
 	return all
@@ -63,7 +77,7 @@ func average(rows []report.Trial, arm string) means {
 
 // decider is the score on which the scenario passes or fails.
 func (s Scenario) decider() string {
-	if s.reviewed() {
+	if s.reviewed() || len(s.Expectations) > 0 {
 		return totalScore
 	}
 	return checkScore
@@ -80,6 +94,10 @@ func (s standing) missesCheck() bool { return s.Check != nil && s.treatment[chec
 func (s standing) verdict() error {
 	name := s.decider()
 	switch {
+	case s.absolute() && s.trials > 0:
+		if failed := len(s.failures); failed > 0 && (!s.onlyTrigger() || 2*failed >= s.trials) {
+			return fmt.Errorf("the treatment failed %d of %d trials: %s", failed, s.trials, s.failures[0])
+		}
 	case len(s.baseline) == 0 || len(s.treatment) == 0:
 		return errUnpaired
 	case s.treatment[name] <= s.baseline[name]:
@@ -92,9 +110,11 @@ func (s standing) verdict() error {
 
 func (s standing) verdictWord() string {
 	switch err := s.verdict(); {
+	case errors.Is(err, errUnpaired) && len(s.arms) == 1 && len(s.treatment) > 0:
+		return "NOT JUDGED (there is no baseline)"
 	case errors.Is(err, errUnpaired):
 		return "NOT JUDGED (" + err.Error() + ")"
-	case err != nil && !s.missesCheck() && s.treatment[s.decider()] > 0 && s.treatment[s.decider()] == s.baseline[s.decider()]:
+	case err != nil && s.compared() && !s.missesCheck() && s.treatment[s.decider()] > 0 && s.treatment[s.decider()] == s.baseline[s.decider()]:
 		return "SAME"
 	case err != nil:
 		return "FAIL"
@@ -105,7 +125,7 @@ func (s standing) verdictWord() string {
 // lines returns each criterion, then the check and the total: name, baseline,
 // treatment and difference.
 func (s standing) lines() [][4]string {
-	if errors.Is(s.verdict(), errUnpaired) {
+	if errors.Is(s.verdict(), errUnpaired) && len(s.arms) > 1 {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(s.treatment))
@@ -115,8 +135,11 @@ func (s standing) lines() [][4]string {
 	slices.SortFunc(names, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
 	var lines [][4]string
 	for _, name := range names {
-		before, after := s.baseline[name], s.treatment[name]
-		lines = append(lines, [4]string{name, fmt.Sprintf("%.3g", before), fmt.Sprintf("%.3g", after), fmt.Sprintf("%+.3g", after-before)})
+		line := [4]string{name, "-", fmt.Sprintf("%.3g", s.treatment[name]), "-"}
+		if before, judged := s.baseline[name]; judged {
+			line[1], line[3] = fmt.Sprintf("%.3g", before), fmt.Sprintf("%+.3g", s.treatment[name]-before)
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
@@ -125,6 +148,11 @@ func (s standing) lines() [][4]string {
 func (r *runner) conclusions(result *report.Report, all []standing) []string {
 	passed := len(slices.DeleteFunc(slices.Clone(all), func(s standing) bool { return s.verdict() != nil }))
 	lines := []string{fmt.Sprintf("%d of %d scenarios passed.", passed, len(all))}
+	anyway := slices.DeleteFunc(slices.Clone(all), func(s standing) bool { return len(s.Expectations) == 0 || s.verdict() != nil || !s.baselinePasses })
+	if len(anyway) > 0 {
+		lines = append(lines, fmt.Sprintf("The baseline passed %d of those too, so they show no gain.", len(anyway)))
+	}
+	lines = append(lines, r.triggerRates(all)...)
 	for _, c := range result.Comparisons {
 		m, ok := c.Metric(totalScore)
 		if !ok || c.Treatment.Arm != r.treatment().Name {
@@ -156,7 +184,7 @@ func (r *runner) conclusions(result *report.Report, all []standing) []string {
 // table is the summary for a terminal.
 func (r *runner) table(result *report.Report, all []standing) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s → %s\n", r.ID, r.Baseline, r.treatment().Name)
+	fmt.Fprintf(&text, "%s: %s → %s\n", r.ID, cmp.Or(r.Baseline, "-"), r.treatment().Name)
 	for _, s := range all {
 		fmt.Fprintf(&text, "\n%s: %s\n", plain.Line(s.Name), s.verdictWord())
 		columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
