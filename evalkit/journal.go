@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"sync"
@@ -146,7 +145,7 @@ func (j *journal) close() error {
 // readJournal calls visit for each whole line, and counts the damaged ones. Their
 // trials run again.
 func readJournal(path string, visit func(entry)) (damaged int, err error) {
-	file, _, err := bounded.Size(math.MaxInt64).Open(path) // it is streamed
+	file, _, err := bounded.Stored.Open(path)
 	if err != nil {
 		return 0, err
 	}

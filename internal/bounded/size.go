@@ -22,6 +22,7 @@ const (
 	YAMLTable Size = 64 << 20  // its parser needs several times the memory of the others
 	Table     Size = 256 << 20 // of cases, or of test results
 	Event     Size = 256 << 20 // one line of an agent's events
+	Addon     Size = 1 << 30   // all files of a skill or plugin, with their dependencies
 	Dataset   Size = 8 << 30
 	Stored    Size = 8 << 30 // what a run wrote, from memory
 )

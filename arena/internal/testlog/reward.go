@@ -46,6 +46,9 @@ func Rewards(files map[string][]byte) (map[string]float64, error) {
 	if !ok {
 		return nil, errors.New("the verifier wrote neither /logs/verifier/reward.json nor reward.txt")
 	}
+	if err := bounded.Settings.Check(int64(len(data))); err != nil {
+		return nil, fmt.Errorf("reward.txt is %w", err)
+	}
 	v, err := strconv.ParseFloat(string(trimText(data)), 64)
 	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
 		return nil, fmt.Errorf("reward.txt must hold one finite number, but holds %.80q", data)
