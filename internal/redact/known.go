@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/base64"
 	"net/url"
 	"regexp"
 	"slices"
@@ -113,6 +114,7 @@ func learn(s secret) {
 		}
 	} else {
 		forms = append(forms, url.QueryEscape(s.value), strings.TrimPrefix(url.UserPassword("", s.value).String(), ":"))
+		forms = append(forms, inBase64(s.value)...)
 	}
 	publishing.Lock()
 	defer publishing.Unlock()
@@ -123,6 +125,17 @@ func learn(s secret) {
 		}
 	}
 	published.Store(&k)
+}
+
+// inBase64 returns the characters that value alone decides in an encoded text,
+// such as a Basic login, at each of its three offsets.
+func inBase64(value string) (forms []string) {
+	const shortest = 9 // or the form could stand in other data by chance
+	for offset := 0; offset < 3 && len(value) >= shortest; offset++ {
+		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), value...))
+		forms = append(forms, encoded[(offset*8+5)/6:(offset+len(value))*8/6])
+	}
+	return forms
 }
 
 // framing matches the lines that every key file has: PEM's armour, and JSON's fields.

@@ -183,7 +183,7 @@ func lookUp(name, detail, request string) (string, error) {
 	}
 	if value := os.Getenv(name); value != "" {
 		Variable(name, value)
-		if slices.ContainsFunc(spellings(value), func(s string) bool { return fingerprint(s) == detail }) {
+		if slices.ContainsFunc(append(spellings(value), inBase64(value)...), func(s string) bool { return fingerprint(s) == detail }) {
 			Credential(name, value)
 		}
 	}

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -77,6 +78,16 @@ func TestSecretThatEventsSplit(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestSecretInABasicLogin(t *testing.T) {
+	Credential("SPLIT_TOKEN", "ZQXJ-WKVZ-QQJX-ZZKW")
+	for _, user := range []string{"a:", "ab:", "abc:"} {
+		header := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+"ZQXJ-WKVZ-QQJX-ZZKW"))
+		assert.Assert(t, regexp.MustCompile(`Basic \w{1,6}\[REDACTED\][\w=]{0,4}$`).MatchString(String(header)), String(header))
+		restored, err := Restore(Rules(nil).Seal(header))
+		assert.Assert(t, err == nil && restored == header, err)
 	}
 }
 
