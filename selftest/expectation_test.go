@@ -66,7 +66,7 @@ func TestEachExpectationIsJudgedAndOneThatIsMissedFailsTheGate(t *testing.T) {
 	assert.Check(t, is.Len(r.Variants[1].Scores, 1), "only the total is summed up")
 	assert.Check(t, is.Len(r.Rechecks, 0))
 	for _, want := range []string{
-		"--- FAIL", "missed: the treatment failed 1 of 1 trials: #2 (C): It is missing.", "met: PASS", "- → 1",
+		"--- FAIL", "missed: the treatment failed 1 of 1 trials: #2 (C): It is missing.", "met: PASS",
 		"2 of 3 scenarios passed.", "The baseline passed 1 of those too",
 	} {
 		assert.Check(t, is.Contains(child.Output, want))

@@ -1,7 +1,6 @@
 package selftest
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -123,7 +122,7 @@ func (s standing) verdictWord() string {
 }
 
 // lines returns each criterion, then the check and the total: name, baseline,
-// treatment and difference.
+// treatment and difference. What the baseline was not judged on has two blanks.
 func (s standing) lines() [][4]string {
 	if errors.Is(s.verdict(), errUnpaired) && len(s.arms) > 1 {
 		return nil
@@ -135,7 +134,7 @@ func (s standing) lines() [][4]string {
 	slices.SortFunc(names, func(a, b string) int { return slices.Index(order, a) - slices.Index(order, b) })
 	var lines [][4]string
 	for _, name := range names {
-		line := [4]string{name, "-", fmt.Sprintf("%.3g", s.treatment[name]), "-"}
+		line := [4]string{name, "", fmt.Sprintf("%.3g", s.treatment[name])}
 		if before, judged := s.baseline[name]; judged {
 			line[1], line[3] = fmt.Sprintf("%.3g", before), fmt.Sprintf("%+.3g", s.treatment[name]-before)
 		}
@@ -184,12 +183,19 @@ func (r *runner) conclusions(result *report.Report, all []standing) []string {
 // table is the summary for a terminal.
 func (r *runner) table(result *report.Report, all []standing) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s → %s\n", r.ID, cmp.Or(r.Baseline, "-"), r.treatment().Name)
+	fmt.Fprintf(&text, "%s: %s\n", r.ID, strings.TrimPrefix(r.Baseline+" → "+r.treatment().Name, " → "))
 	for _, s := range all {
+		if s.onlyTrigger() && s.verdict() == nil && s.treatment[triggerScore] == 1 {
+			continue // a set has dozens
+		}
 		fmt.Fprintf(&text, "\n%s: %s\n", plain.Line(s.Name), s.verdictWord())
 		columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 		for _, line := range s.lines() {
-			fmt.Fprintf(columns, "  %s\t%s → %s\t(%s)\n", plain.Line(line[0]), line[1], line[2], line[3])
+			if line[1] == "" {
+				fmt.Fprintf(columns, "  %s\t%s\n", plain.Line(line[0]), line[2])
+			} else {
+				fmt.Fprintf(columns, "  %s\t%s → %s\t(%s)\n", plain.Line(line[0]), line[1], line[2], line[3])
+			}
 		}
 		columns.Flush()
 	}

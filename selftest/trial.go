@@ -157,6 +157,9 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 	if err = errors.Join(talkErr, err); err != nil {
 		return err
 	}
+	if changes == nil && len(s.Expectations) > 0 {
+		return fmt.Errorf("%w: the attempt's record does not say which files it made; run it again", trace.ErrUndecided)
+	}
 	public := r.inFixture(ctx, trial.Case, redact.Guessed(did.Trace.Transcript()+changes.texts()))
 	graded := response(did, changes.describe(public), talk, public)
 	if err := trial.SaveExact(responseFile, []byte(graded), public...); err != nil {

@@ -185,9 +185,13 @@ func (g grader) regex() (func(Work) error, error) {
 		switch n, err := count(re, text, want+1); {
 		case err != nil:
 			return err
+		case exact && want == 0 && n > 0:
+			return fmt.Errorf("%s matches /%s/, and should not", target, re)
 		case exact && n > want:
 			return fmt.Errorf("%s matches /%s/ more than %d times", target, re, want)
-		case exact && n < want, !exact && n == 0:
+		case n == 0 && (!exact || want > 0):
+			return fmt.Errorf("%s does not match /%s/", target, re)
+		case n < want:
 			return fmt.Errorf("%s matches /%s/ %d times", target, re, n)
 		}
 		return nil
