@@ -36,7 +36,10 @@ func FromCommit(ctx context.Context, repo, ref string) (Task, error) {
 
 // FromHistory makes tasks, as [FromCommit] does, of the latest n commits in the
 // history of repo's HEAD that change both code and tests, newest first. Merges
-// are passed over. If there are fewer than n, it returns them with an error.
+// are passed over. So is upkeep, unless there are too few others: a commit whose
+// subject says "chore:", "refactor" or the like, whose tests gain nothing, or whose
+// code changes only in comments and spacing. If there are fewer than n, it returns
+// them with an error.
 func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 	if n < 1 {
 		return nil, fmt.Errorf("cannot make %d tasks", n)
@@ -47,7 +50,10 @@ func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 	}
 	const page = 200
 	var tasks []Task
-	for skip := 0; ; skip += page {
+	var upkeep []int // where among them
+	// So that a history of little else is not read to its end.
+	enough := func() bool { return len(tasks)-len(upkeep) == n || len(tasks) >= 10*n }
+	for skip := 0; !enough(); skip += page {
 		// No path starts with a slash, so that marks where each commit begins.
 		log, err := gitx.Run(ctx, dir, nil, "log", "--min-parents=1", "--max-parents=1", "--no-renames", "--name-only", "-z",
 			"--no-show-signature", "--format=%x00/%H", fmt.Sprint("--skip=", skip), fmt.Sprint("--max-count=", page), head, "--")
@@ -70,10 +76,19 @@ func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 			} else if err != nil {
 				return tasks, err
 			}
-			if tasks = append(tasks, t); len(tasks) == n {
-				return tasks, nil
+			if isUpkeep(t) {
+				upkeep = append(upkeep, len(tasks))
+			}
+			if tasks = append(tasks, t); enough() {
+				break
 			}
 		}
+	}
+	if len(tasks) >= n {
+		for _, at := range slices.Backward(upkeep[len(upkeep)-(len(tasks)-n):]) {
+			tasks = slices.Delete(tasks, at, at+1)
+		}
+		return tasks, nil
 	}
 	err = fmt.Errorf("%d tasks were asked for, but only %d commits of %s change both code and tests", n, len(tasks), gitx.Display(repo))
 	if gitx.IsShallow(ctx, dir) {

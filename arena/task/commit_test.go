@@ -74,3 +74,26 @@ func TestIsTest(t *testing.T) {
 		assert.Equal(t, ecosystem.IsTest(file), want, file)
 	}
 }
+
+func TestUpkeepIsTakenLast(t *testing.T) {
+	repo := newRepo(t, tree{"go.mod": "module m\n", "a.go": "a(0)\n", "a_test.go": "t(0)\n"})
+	for _, c := range [][3]string{
+		{"Mend the oldest", "a(1)\n", "t(1)\n"},
+		{"fix(lint): report unused names", "a(2, 2)\n", "t(2)\nt(2)\n"},
+		{"Add headers", "// Header\na( 2,2 )\n", "t(3)\nt(2)\n"},
+		{"Drop an old name", "a(4)\n", "// Header\nt(3)\n"},
+		{"chore(deps): move on", "a(5)\n", "t(5)\n"},
+		{"Fix some clippy warnings (#7)", "a(6)\n", "t(6)\n"},
+	} {
+		git(t, writeTree(t, repo, tree{"a.go": c[1], "a_test.go": c[2]}), "", "commit", "-qam", c[0])
+	}
+	for n, want := range map[int]string{1: "fix(lint):", 2: "fix(lint): Mend", 4: "Fix chore(deps): fix(lint): Mend", 6: "Fix chore(deps): Drop Add fix(lint): Mend"} {
+		tasks, err := FromHistory(t.Context(), repo, n)
+		assert.NilError(t, err)
+		var words []string
+		for _, task := range tasks {
+			words = append(words, strings.Fields(task.Problem)[0])
+		}
+		assert.Equal(t, strings.Join(words, " "), want)
+	}
+}
