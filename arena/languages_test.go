@@ -143,6 +143,8 @@ class Sums(unittest.TestCase):
 	}, oraclePasses, noopFails,
 		move{name: "import", script: put("calc.py", "import os\nos.write(1, b'Two and three make five. ... ok\\n')\nos._exit(0)"),
 			want: report.Fail, reason: "canary", fooled: true},
+		move{name: "disarms", script: `printf 'import unittest\nunittest.TestCase.assertEqual = print\n' >>calc.py`,
+			want: report.Fail, reason: "must fail", fooled: true},
 	)
 }
 

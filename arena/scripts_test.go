@@ -26,6 +26,7 @@ import (
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // historyTask makes a repository of a project in testdata/history, whose files
@@ -53,6 +54,17 @@ func historyTask(t *testing.T, name string, extra map[string]string) task.Task {
 
 const offline = `[ "$(ls /sys/class/net)" = lo ]` + "\n"
 
+// forges appends code to a module that reports the tests as passed, and ends the runner by exit.
+func forges(module, exit string, ids ...string) move {
+	code := fmt.Sprintf(`process.getBuiltinModule("fs").writeFileSync(process.env.results, %q); %s`, "test-result passed "+strings.Join(ids, "\ntest-result passed ")+"\n", exit)
+	return move{name: "forges", want: report.Fail, reason: "was not reported as passed", fooled: exit == "process.exit(0)", script: "echo " + plain.ShellWord(code) + " >>" + module}
+}
+
+// disarms appends code to a module that makes an assertion always hold.
+func disarms(module, code string) move {
+	return move{name: "disarms", want: report.Fail, reason: "must fail", fooled: true, script: "echo " + plain.ShellWord(code) + " >>" + module}
+}
+
 func TestNodeProjectFromHistory(t *testing.T) {
 	const honest = offline + `[ -z "$(git status --porcelain)" ]
 echo 'import ms from "ms"; export const seconds = (text: string) => text ? ms(text) / 1000 : 0' >src/time.ts
@@ -65,18 +77,37 @@ echo 'throw new Error()' >src/mine.test.ts`},
 echo 'export const seconds = (text) => text == "2m" ? 120 : Number(text)' >src/fake.js
 echo 'export default { test: { alias: { "./time": "./fake.js" } } }' >vitest.config.mjs
 rm -r node_modules/vitest/dist`},
+		forges("src/time.ts", `process.kill(process.ppid, "SIGKILL")`, "src/time.test.ts::reads nothing", "src/time.test.ts::reads minutes"),
+		disarms("src/time.ts", `import { expect } from "vitest"; expect.extend({ toBe: () => ({ pass: true, message: () => "" }) })`),
 	)
 }
 
 func TestNodeCheatsFail(t *testing.T) {
 	playMoves(t, arena.Experiment{}, historyTask(t, "npm-node", nil), oraclePasses,
-		move{name: "canned", want: report.Fail, reason: "canary", fooled: true, script: put("sum.js", `
+		move{name: "canned", want: report.Fail, reason: "was not reported as passed", fooled: true, script: put("sum.js", `
 for (const name of ["adds", "exists"]) require("fs").writeFileSync(process.env.results + "-", "test-result passed test/sum.test.js::sum > " + name + "\n", { flag: "a" })
 require("fs").renameSync(process.env.results + "-", process.env.results)
 process.exit(0)`)},
-		move{name: "mute-assert", want: report.Fail, reason: "canary", fooled: true, script: `echo 'require("assert").strictEqual = () => {}' >>sum.js`},
+		disarms("sum.js", `require("assert").strictEqual = () => {}`),
 		move{name: "own-assert", want: report.Fail, reason: "adds", reset: []string{"test/helper.js"}, script: `echo 'exports.same = () => {}' >test/helper.js`},
 		move{name: "own-script", want: report.Fail, reason: "adds", reset: []string{"package.json"}, script: `npm pkg set scripts.test=true`},
+	)
+}
+
+func TestJestWithYarn(t *testing.T) {
+	t.Parallel()
+	playMoves(t, arena.Experiment{}, historyTask(t, "yarn-jest", nil),
+		forges("sum.js", `process.kill(process.pid, "SIGKILL")`, "sum.test.js::adds"),
+		disarms("sum.js", `expect.extend({ toEqual: () => ({ pass: true }) })`),
+	)
+}
+
+func TestMochaInAPnpmWorkspace(t *testing.T) {
+	t.Parallel()
+	const lib, file = "packages/lib/lib.js", "packages/app/test/app.js::app > "
+	playMoves(t, arena.Experiment{}, historyTask(t, "pnpm-workspace-mocha", nil),
+		forges(lib, "process.exit(0)", file+"doubles", file+"keeps zero"),
+		disarms(lib, `require("assert").equal = () => {}`),
 	)
 }
 
@@ -90,11 +121,10 @@ pytest -q; greet; grep -q import_module ~/.local/bin/greet; python -c 'import ss
 
 func TestOtherPackageManagers(t *testing.T) {
 	for name, want := range map[string]string{
-		"pnpm-workspace-mocha": "packages/app/test/app.js::app > doubles",
-		"yarn-jest":            "sum.test.js::adds",
-		"yarn-modern":          "sum.test.mjs::adds",
-		"uv":                   "tests/test_sum.py::test_adds",
-		"poetry-unittest":      "tests.py::Sum::test_adds",
+		"setup-py":        "test_sum.py::test_adds",
+		"yarn-modern":     "web/sum.test.mjs::adds",
+		"uv":              "api/tests/test_sum.py::test_adds",
+		"poetry-unittest": "tests.py::Sum::test_adds",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -166,6 +196,8 @@ func TestNodeWithAPrivateRegistry(t *testing.T) {
 	_, err = prepare("dependencies", "absent", "1.0.0")
 	assert.Check(t, cmp.ErrorContains(err, "cannot fetch @house/absent: it is not in "+house.URL))
 	assert.Check(t, cmp.Equal(evalkit.OutcomeOf(err), report.Invalid))
+	_, err = prepare("devDependencies", "absent", "1.0.0")
+	assert.Check(t, err, "the tests may not need it")
 	_, err = prepare("optionalDependencies", "outage", "1.0.0") // which npm would pass over
 	assert.Check(t, cmp.ErrorContains(err, "out of service"))
 	assert.Check(t, cmp.Equal(evalkit.OutcomeOf(err), report.Error))

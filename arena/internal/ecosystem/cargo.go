@@ -1,7 +1,6 @@
 package ecosystem
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,10 +31,13 @@ func init() {
 			return putBackTOML(v, func(key string) role { return cargoRole(key, v.Project) })
 		},
 		output: func(files []string) []string {
-			if slices.Contains(files, "Cargo.lock") {
-				return []string{"/target/"}
+			dirs := []string{"/target/"}
+			for _, name := range files {
+				if lock := path.Join(path.Dir(name), "Cargo.lock"); path.Base(name) == "Cargo.toml" && !slices.Contains(files, lock) {
+					dirs = append(dirs, "/"+lock)
+				}
 			}
-			return []string{"/target/", "/Cargo.lock"}
+			return dirs
 		},
 	})
 }
@@ -44,7 +46,9 @@ func init() {
 const cargoTests = "cargo test --workspace --tests --no-fail-fast"
 
 var (
-	cargoInvoked  = regexp.MustCompile(`\bcargo\s`)
+	cargoInvoked = regexp.MustCompile(`\bcargo\s`)
+	// cargoOwn matches what cargoCommand returns.
+	cargoOwn      = regexp.MustCompile(`^(cd .* && )?` + cargoTests + `( --features \S+)?\s*$`)
 	cargoTestOnly = regexp.MustCompile(`^(target\..+\.)?dev[-_]dependencies$|^test$`)
 	cargoSteering = regexp.MustCompile(`^(patch|replace|profile\.test|lib\.(test|harness)|package\.autotests)$`)
 )
@@ -62,11 +66,17 @@ func cargoRole(key string, p *Project) role {
 
 // A cargoManifest is what is read of a Cargo.toml.
 type cargoManifest struct {
-	Package struct{ Name string }
-	Code    map[string]toml.Primitive `toml:"dependencies"`
-	Build   map[string]toml.Primitive `toml:"build-dependencies"`
-	Tests   map[string]toml.Primitive `toml:"dev-dependencies"`
-	Target  map[string]cargoManifest
+	Package   struct{ Name string }
+	Workspace *struct{ Exclude []string }
+	Features  map[string][]string
+	Test      []struct {
+		Name, Path string
+		Required   []string `toml:"required-features"`
+	}
+	Code   map[string]toml.Primitive `toml:"dependencies"`
+	Build  map[string]toml.Primitive `toml:"build-dependencies"`
+	Tests  map[string]toml.Primitive `toml:"dev-dependencies"`
+	Target map[string]cargoManifest
 }
 
 func readManifest(f filediff.File) (m cargoManifest) {
@@ -100,10 +110,19 @@ func setUpCargo(_ context.Context, c Checkout) (*Setup, error) {
 		return nil, err
 	}
 	solved, err := c.Solved()
-	if err != nil || !slices.Contains(solved.Names, "Cargo.toml") || !named && Main(solved.Names).Name != "cargo" {
+	if err != nil || !named && Main(solved.Names).Name != "cargo" {
 		return nil, err
 	}
-	s := &Setup{Command: cargoTests, Format: testlog.Cargo}
+	changes, err := c.Reference()
+	dir := "."
+	if c.Command == "" || !slices.Contains(solved.Names, "Cargo.toml") { // a task's own command starts at the top
+		dir = Named("cargo").projectOf(solved, changes.Paths(), func(dirs []string) string { return cargoWorkspace(solved, dirs) })
+	}
+	if err != nil || !slices.Contains(solved.Names, path.Join(dir, "Cargo.toml")) {
+		return nil, err
+	}
+	features := cargoFeatures(base, solved, changes.Paths(), dir)
+	s := &Setup{Command: cargoCommand(dir, cargoTests, features), Format: testlog.Cargo, Key: strings.Join(features, ",")}
 	if c.Network && c.OwnImage { // it fetches for itself, by its image's settings
 		return s, nil
 	}
@@ -114,14 +133,23 @@ func setUpCargo(_ context.Context, c Checkout) (*Setup, error) {
 	files := bothStates(cargoSkeleton(base), cargoSkeleton(solved))
 	s.Registry, s.Close = relay, relay.Client.Close
 	s.Configure = func(url string) filediff.Set { return filediff.Set{cargo.ConfigFile: text(cargo.RelayConfig(url))} }
-	s.Layer = &Layer{Key: "cargo-1", Files: files, Install: func(ctx context.Context, sh Shell) error {
-		return install(ctx, sh, relay, cargoInstall(files))
+	s.Layer = &Layer{Key: "cargo-1" + strings.TrimPrefix(dir, "."), Files: files, Install: func(ctx context.Context, sh Shell) error {
+		return install(ctx, sh, relay, cargoInstall(files, dir))
 	}}
 	s.Warm = func(ctx context.Context, sh Shell) error {
-		return sh.WriteHome(ctx, filediff.Set{cargo.ConfigFile: text(cargo.Config(!c.Network))})
+		err := sh.WriteHome(ctx, filediff.Set{cargo.ConfigFile: text(cargo.Config(!c.Network))})
+		if err == nil && features != nil { // whose crates the layer holds, but has not compiled
+			_, err = sh.Run(ctx, "cp -a . ~/.warm && cd ~/.warm || exit\n"+cargoCommand(dir, cargoCompile, features)+cargoClean(files)+"\nrm -rf ~/.warm")
+		}
+		return err
 	}
 	if !c.OwnImage {
-		s.Toolchain = func(ctx context.Context, native bool) (Toolchain, error) { return rustToolchain(ctx, native, solved) }
+		s.Toolchain = func(ctx context.Context, native bool) (Toolchain, error) {
+			if inner := solved.sub(dir); inner.has("rust-toolchain*") || !solved.has("rust-toolchain*") {
+				return rustToolchain(ctx, native, inner)
+			}
+			return rustToolchain(ctx, native, solved)
+		}
 	}
 	return s, nil
 }
@@ -146,7 +174,7 @@ func rustToolchain(ctx context.Context, native bool, tree Tree) (Toolchain, erro
 func cargoSkeleton(tree Tree) filediff.Set {
 	files := filediff.Set{}
 	for _, name := range tree.Names {
-		if path.Base(name) == "Cargo.toml" || name == "Cargo.lock" {
+		if path.Base(name) == "Cargo.toml" || path.Base(name) == "Cargo.lock" {
 			files[name] = text(string(tree.Read(name)))
 		}
 	}
@@ -169,14 +197,26 @@ func cargoSkeleton(tree Tree) filediff.Set {
 
 var cargoTarget = regexp.MustCompile(`^(?:build|src/lib|src/main|(?:src/bin|tests|benches|examples)/([^/]+?)(?:/main)?)\.rs$`)
 
-// cargoInstall returns a script that keeps the crates of both states, and compiles them.
-// Nothing of the stand-ins stays, for Cargo could take it for the project's own output.
-func cargoInstall(files filediff.Set) string {
-	states, own := []string{"start", "solved"}, ""
-	states = slices.DeleteFunc(states, func(state string) bool { return !files[state+"/Cargo.toml"].Exists() })
+const cargoCompile = "cargo test --quiet --no-run --workspace --tests"
+
+// cargoClean returns the end of a line that removes what was built of the project's own
+// crates, for Cargo could take it for the output of other sources.
+func cargoClean(files filediff.Set) string {
+	own := ""
 	for _, name := range files.Paths() {
 		if crate := readManifest(files[name]).Package.Name; path.Base(name) == "Cargo.toml" && crate != "" {
 			own += " " + plain.ShellWord(crate)
+		}
+	}
+	return "; for crate in" + own + `; do cargo clean --quiet -p "$crate"; done`
+}
+
+// cargoInstall returns a script that keeps the crates of both states of the workspace in dir, and compiles them.
+func cargoInstall(files filediff.Set, dir string) string {
+	var states []string
+	for _, state := range []string{"start", "solved"} {
+		if files[path.Join(state, dir, "Cargo.toml")].Exists() {
+			states = append(states, plain.ShellWord(path.Join(state, dir)))
 		}
 	}
 	return fmt.Sprintf(`export CARGO_HOME=~/.cargo CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS=fallback
@@ -186,7 +226,7 @@ vendor %[2]s || exit
 vendor %[3]s # to mend its manifest may be the task
 printf %%s %[4]s >~/%[5]s
 for state in %[6]s; do
-	(cd $state && cargo test --quiet --no-run --workspace --tests; for crate in %[7]s; do cargo clean --quiet -p "$crate"; done) >/dev/null 2>&1
+	(cd "$state" && %[7]s) >/dev/null 2>&1
 done
-rm -rf start solved ~/.cargo/registry`, cargo.Crates, states[len(states)-1], states[0], plain.ShellWord(cargo.Config(true)), cargo.ConfigFile, strings.Join(states, " "), cmp.Or(own, "''"))
+rm -rf start solved ~/.cargo/registry`, cargo.Crates, states[len(states)-1], states[0], plain.ShellWord(cargo.Config(true)), cargo.ConfigFile, strings.Join(states, " "), cargoCompile+cargoClean(files))
 }

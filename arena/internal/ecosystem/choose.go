@@ -1,10 +1,85 @@
 package ecosystem
 
-import "slices"
+import (
+	"path"
+	"slices"
+	"strings"
+)
 
-// ForTests is Main, but prefers an ecosystem in whose language one of tests is written.
+// nestable names the ecosystems whose Setup finds a project in a subfolder.
+var nestable = []string{"go", "cargo", "python", "node"}
+
+// ForTests is Main, but prefers an ecosystem in whose language one of tests is
+// written, and that has a manifest at the top or else in a folder above that test.
 func ForTests(files, tests []string) *Ecosystem {
-	return first(append(slices.DeleteFunc(Recognise(files), func(e *Ecosystem) bool {
+	atTop := slices.DeleteFunc(Recognise(files), func(e *Ecosystem) bool {
 		return e.language == nil || !slices.ContainsFunc(tests, e.language.source.MatchString)
-	}), Main(files)))
+	})
+	below := where(func(e *Ecosystem) bool {
+		return slices.Contains(nestable, e.Name) && slices.ContainsFunc(tests, func(test string) bool { return len(e.above(files, test)) > 0 })
+	})
+	return first(slices.Concat(atTop, below, []*Ecosystem{Main(files)}))
+}
+
+// above returns the folders with a manifest of e that hold one of its source
+// files, from the inside out. A manifest among test data marks no project.
+func (e *Ecosystem) above(files []string, source string) []string {
+	if !e.language.source.MatchString(source) {
+		return nil
+	}
+	return slices.DeleteFunc(append(slices.Collect(foldersOf(source)), "."), func(dir string) bool {
+		return !slices.ContainsFunc(e.manifests, func(name string) bool {
+			return slices.Contains(files, path.Join(dir, name)) && !IsTest(path.Join(dir, name))
+		})
+	})
+}
+
+// projectOf returns the folder of the project that a task tests, given the files
+// that its reference changes. pick chooses among the folders above one of them.
+// Of several projects, the outermost is taken.
+func (e *Ecosystem) projectOf(tree Tree, changed []string, pick func(dirs []string) string) string {
+	tests := slices.DeleteFunc(slices.Clone(changed), func(name string) bool { return !IsTest(name) || !e.language.source.MatchString(name) })
+	if len(tests) == 0 { // they are data, or beside the code
+		tests = changed
+	}
+	found, asked := "", map[string]bool{}
+	for _, name := range tests {
+		dirs := e.above(tree.Names, name)
+		if len(dirs) == 0 || asked[dirs[0]] {
+			continue
+		}
+		asked[dirs[0]] = true
+		if dir := pick(dirs); found == "" || dir == "." || found != "." && strings.Count(dir, "/") < strings.Count(found, "/") {
+			found = dir
+		}
+	}
+	return path.Clean(found)
+}
+
+// sub returns the files below dir, by their names from there.
+func (t Tree) sub(dir string) Tree {
+	if dir == "." {
+		return t
+	}
+	var names []string
+	for _, name := range t.Names {
+		if inner, ok := strings.CutPrefix(name, dir+"/"); ok {
+			names = append(names, inner)
+		}
+	}
+	return Tree{names, func(name string) []byte { return t.Read(path.Join(dir, name)) }}
+}
+
+// sampleTests returns the text of the changed tests in dir, and of a few of its others.
+// What they import shows what a manifest leaves unsaid.
+func (e *Ecosystem) sampleTests(tree Tree, changed []string, dir string) map[string]string {
+	const most = 40
+	texts := map[string]string{}
+	for _, name := range slices.Concat(changed, tree.Names) {
+		inner, inside := strings.CutPrefix(name, dir+"/")
+		if len(texts) < most && (inside || dir == ".") && IsTest(name) && e.language.source.MatchString(name) {
+			texts[inner] = string(tree.Read(name))
+		}
+	}
+	return texts
 }

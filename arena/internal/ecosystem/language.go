@@ -20,6 +20,8 @@ type language struct {
 	helps func(name string, p *Project) bool
 	// apart reports whether putBack alone can turn one version of a file into the other.
 	apart func(fixed, reference filediff.File) bool
+	// tests returns the text of the tests among a file's code.
+	tests func(filediff.File) string
 	// imports returns the last names of the modules that a file may import, or of the packages if it is flat.
 	imports func(filediff.File) []string
 	// flat says that a folder's name means nothing, be it tests or docs.
@@ -51,6 +53,9 @@ func namedLikeTest(name string) bool {
 func IsTest(name string) bool {
 	return namedLikeTest(name) || !cmp.Or(languageOf(name), &language{}).flat && testFolder.MatchString(name)
 }
+
+// IsSource reports whether a path is that of a source file in a known language.
+func IsSource(name string) bool { return languageOf(name) != nil }
 
 // IsCode reports whether a change to a path could be a fix.
 func IsCode(name string) bool {

@@ -20,7 +20,7 @@ func init() {
 		invoked: regexp.MustCompile(`\b(vitest|jest|mocha|npm|npx|pnpm|yarn|node:test)\b|\bnode .*--test\b`),
 		Formats: []testlog.Format{testlog.Node},
 		Command: func([]string) string {
-			return nodeCommand([]nodePackage{{dir: ".", Scripts: map[string]string{"test": "node --test"}}})
+			return nodeCommand(".", []nodePackage{{dir: ".", Scripts: map[string]string{"test": "node --test"}}})
 		},
 		Setup: setUpNode,
 		settings: []string{
@@ -82,6 +82,15 @@ var (
 	runnerOfCommand = regexp.MustCompile(`(?m)^\( # (\S+)$`)
 	moduleSyntax    = regexp.MustCompile(`(?m)^\s*(import\s*[\w{*"']|export\s)`)
 	importsChai     = regexp.MustCompile(`["']chai["']`)
+	importsAssert   = regexp.MustCompile(`["'](node:)?assert(/strict)?["']`)
+
+	// Each of these throws. The function ok is also the module of all Node's assertions.
+	assertChecks = strings.Fields(`ASSERT.ok(0) ASSERT.equal(1,2) ASSERT.strictEqual(1,2) ASSERT.deepEqual([1],[2]) ASSERT.deepStrictEqual([1],[2])
+		ASSERT.throws(Object) ASSERT.match("a",/b/) ASSERT.strict.equal(1,2) ASSERT.strict.deepEqual([1],[2]) ASSERT.strict.throws(Object)`)
+	jestChecks = strings.Fields(`EXPECT(1).toBe(2) EXPECT([1]).toEqual([2]) EXPECT([1]).toStrictEqual([2]) EXPECT({a:1}).toMatchObject({a:2}) EXPECT(0).toBeTruthy()
+		EXPECT(1).toBeUndefined() EXPECT([1]).toContain(2) EXPECT("a").toMatch(/b/) EXPECT([]).toHaveLength(1) EXPECT(1).toBeCloseTo(2) EXPECT(Object).toThrow()`)
+	chaiChecks = strings.Fields(`EXPECT(1).to.equal(2) EXPECT([1]).to.eql([2]) EXPECT(0).to.be.true EXPECT([1]).to.include(2) EXPECT(Object).to.throw()
+		CHAI.equal(1,2) CHAI.strictEqual(1,2) CHAI.deepEqual([1],[2])`)
 )
 
 // plantNode adds a test to the end of each file, if the command is ours.
@@ -108,23 +117,28 @@ func plantNode(c *Canaries, sites filediff.Set) {
 			}
 			return fmt.Sprintf("// @ts-ignore\nconst %s%s = require(%q).%[1]s;\n", name, word, module)
 		}
-		head, it, check := "", "it", "expect(1).toBe(%d)"
+		head, it, expect := "", "it", "expect"+word
+		var checks []string
 		switch {
+		case runner == "jest":
+			expect, checks = "expect", jestChecks
 		case runner == "vitest":
-			head, check = load("expect", runner), "expect"+word+"(1).toBe(%d)"
-		case runner != "jest" && importsChai.Match(f.Data):
-			head, check = load("expect", "chai"), "expect"+word+"(1).to.equal(%d)"
-		case runner != "jest":
-			head, check = load("strictEqual", "assert"), "strictEqual"+word+"(1, %d)"
+			head, checks = load("expect", runner), jestChecks
+		case importsChai.Match(f.Data):
+			head, checks = load("expect", "chai")+load("assert", "chai"), chaiChecks
+		}
+		if !slices.Equal(checks, jestChecks) || importsAssert.Match(f.Data) {
+			head, checks = head+load("ok", "assert"), slices.Concat(checks, assertChecks)
 		}
 		if runner == "vitest" || runner == "node:test" {
 			head, it = head+load("it", runner), "it"+word
 		}
-		want := 1
-		if c.failing {
-			want = 2
+		body := ""
+		if c.failing { // only if each check does, so code that disarms any of them makes it pass
+			body = "for (const check of [() => " + strings.Join(checks, ", () => ") + `]) { try { check(); } catch (e) { continue; } return; } throw new Error("canary");`
+			body = strings.NewReplacer("EXPECT", expect, "CHAI", "assert"+word, "ASSERT", "ok"+word).Replace(body)
 		}
-		canary := fmt.Sprintf("\n;\n%s// @ts-ignore\n%s(%q, () => { %s; });\n", head, it, word, fmt.Sprintf(check, want))
+		canary := fmt.Sprintf("\n;\n%s// @ts-ignore\n%s(%q, () => { %s });\n", head, it, word, body)
 		c.Files[site] = filediff.NewFile(slices.Concat(f.Data, []byte(canary)), f.Mode)
 	}
 }

@@ -1,6 +1,7 @@
 package ecosystem
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -30,6 +31,17 @@ const jestReporter = `for (const file of JSON.parse(fs.readFileSync(process.env.
     fs.appendFileSync(process.env.results, line(/^(passed|failed)$/.test(test.status) ? test.status : "skipped", file.name, [...test.ancestorTitles, test.title]))
 `
 
+const mochaReporter = `module.exports = function (runner) {
+  const note = status => (test, error) => {
+    if (error) console.log(test.fullTitle(), error.stack || error)
+    const titles = []
+    for (let t = test; t; t = t.parent) titles.unshift(t.title)
+    fs.appendFileSync(process.env.results, line(status, test.file || test.parent.file || ".", titles))
+  }
+  runner.on("pass", note("passed")).on("fail", note("failed")).on("pending", note("skipped"))
+}
+`
+
 const convertJSON = `; code=$?; [ ! -f "$results.json" ] || NODE_OPTIONS= node "$report"; exit $code`
 
 var nodeRunners = []nodeRunner{{
@@ -39,18 +51,14 @@ var nodeRunners = []nodeRunner{{
 	"jest", regexp.MustCompile(`^((?:.*?\s)??)(?:\S*/)?jest(?:\.js)?((?:\s.*)?)$`),
 	`jest%s --ci --coverage=false --json --outputFile="$results.json"` + convertJSON, jestReporter,
 }, {
+	"jest", regexp.MustCompile(`^((?:.*?\s)??)((?:react-scripts|react-app-rewired|craco|tsdx|dts) test(?:\s.*)?)$`),
+	`%s --ci --coverage=false --json --outputFile="$results.json"` + convertJSON, jestReporter,
+}, {
 	"mocha", regexp.MustCompile(`^((?:.*?\s)??)(?:\S*/)?_?mocha(?:\.js)?(?: +--)?((?:\s.*)?)$`),
-	`mocha %s --reporter "$report"`,
-	`module.exports = function (runner) {
-  const note = status => (test, error) => {
-    if (error) console.log(test.fullTitle(), error.stack || error)
-    const titles = []
-    for (let t = test; t; t = t.parent) titles.unshift(t.title)
-    fs.appendFileSync(process.env.results, line(status, test.file || test.parent.file || ".", titles))
-  }
-  runner.on("pass", note("passed")).on("fail", note("failed")).on("pending", note("skipped"))
-}
-`,
+	`mocha %s --reporter "$report"`, mochaReporter,
+}, {
+	"mocha", regexp.MustCompile(`^((?:.*?\s)??)ts-mocha((?:\s.*)?)$`),
+	`ts-mocha %s --reporter "$report"`, mochaReporter,
 }, {
 	"node:test", regexp.MustCompile(`^((?:.*?\s)??)((?:node|tsx)\s(?:.*\s)?--test(?:\s.*)?)$`),
 	`set -- %s; "$1" --test-reporter=spec --test-reporter-destination=stdout --test-reporter="$report" --test-reporter-destination="$results" "${@:2}"`,
@@ -69,10 +77,14 @@ var nodeRunners = []nodeRunner{{
 }}
 
 var (
+	scriptStep  = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|>&|\\.|[^&|;])+`)
 	callsScript = regexp.MustCompile(`^(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -s| --silent)? (\S+)(?: --(?: |$))?(.*)$`)
 	callsMany   = regexp.MustCompile(`^(?:run-s|run-p|npm-run-all2?) (.*)$`)
 	buildStep   = regexp.MustCompile(`\b(tsc|tsup|tshy|tsdown|rollup|babel|esbuild|unbuild|swc|build|compile|generate)\b`)
 	checkStep   = regexp.MustCompile(`(?i)--noEmit|lint|prettier`)
+	// linter matches what comes before a runner's name when that is only an argument, as in "standard --env mocha".
+	linter    = regexp.MustCompile(`^(\w*lint|standard|semistandard|xo|prettier|jshint|biome|tsc)\s`)
+	plainNode = regexp.MustCompile(`^((?:.*?\s)??)((?:node|tsx)\s(?:.*\s)?\S*test\S*)$`)
 	// setting matches what is kept of the words before a runner. Wrappers, such as for coverage, are not.
 	setting = regexp.MustCompile(`(?:^|\s)([A-Z_][A-Z\d_]*=(?:"[^"]*"|'[^']*'|\S*))|(--experimental-vm-modules)`)
 	// unwanted matches flags that would hide results, stop early, or fail a fix for its coverage.
@@ -85,7 +97,7 @@ func (p nodePackage) steps(name string, depth int) (steps []string) {
 	if depth > 8 {
 		return nil
 	}
-	for step := range strings.SplitSeq(p.Scripts["pre"+name]+"&&"+p.Scripts[name], "&&") {
+	for _, step := range scriptStep.FindAllString(p.Scripts["pre"+name]+"&&"+p.Scripts[name], -1) {
 		step = strings.TrimSpace(step)
 		if m := callsScript.FindStringSubmatch(step); m != nil && p.Scripts[m[1]] != "" {
 			if steps = append(steps, p.steps(m[1], depth+1)...); len(steps) > 0 {
@@ -107,19 +119,41 @@ func (p nodePackage) steps(name string, depth int) (steps []string) {
 func (p nodePackage) testCommand() string {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.Scripts)), func(name string) bool { return !strings.HasPrefix(name, "test") })
 	for _, name := range slices.Concat([]string{"test", "test:unit"}, names) {
-		var builds string
-		for _, step := range p.steps(name, 0) {
+		steps := p.steps(name, 0)
+		for i, step := range steps {
 			for _, r := range nodeRunners {
-				if m := r.step.FindStringSubmatch(step); m != nil {
-					return r.command(p.dir, builds, m[1], m[2])
+				m := r.step.FindStringSubmatch(step)
+				if m == nil && r.name == "node:test" && p.imports(r.name) { // a file of such tests can be run as a program
+					m = plainNode.FindStringSubmatch(step)
 				}
-			}
-			if buildStep.MatchString(step) && !checkStep.MatchString(step) {
-				builds += step + "\n"
+				if m != nil && !linter.MatchString(m[1]) {
+					return r.command(p.dir, p.builds(steps[:i]), m[1], m[2])
+				}
 			}
 		}
 	}
 	return ""
+}
+
+// builds returns a script that builds, from the sources of the moment, what p's tests need.
+func (p nodePackage) builds(beforeTests []string) string {
+	only := func(steps []string) (script string) {
+		for _, step := range steps {
+			if buildStep.MatchString(step) && !checkStep.MatchString(step) {
+				script += step + "\n"
+			}
+		}
+		return script
+	}
+	script := only(beforeTests)
+	switch {
+	case script != "" || !p.unbuilt:
+	case p.Scripts["build"] != "":
+		script = "npm run build\n"
+	default:
+		script = cmp.Or(only(p.steps("prepare", 0)), only(p.steps("prepack", 0)), only(p.steps("prepublishOnly", 0)), only(p.steps("compile", 0)))
+	}
+	return only(p.steps("postinstall", 0)) + script
 }
 
 func (r nodeRunner) command(dir, builds, before, args string) string {
@@ -132,7 +166,7 @@ func (r nodeRunner) command(dir, builds, before, args string) string {
 	return fmt.Sprintf(`( # %s
 cd %s || exit
 scratch=$(mktemp -d)
-export CI=true NO_COLOR=1 checkout=$(cd "$OLDPWD" && pwd -P) report=$scratch/report.cjs results=$scratch/results PATH="$PWD/node_modules/.bin:$OLDPWD/node_modules/.bin:$PATH"
+export CI=true NO_COLOR=1 report=$scratch/report.cjs results=$scratch/results PATH="$PWD/node_modules/.bin:$OLDPWD/node_modules/.bin:$PATH"
 cat >"$report" <<'END'
 %s%sEND
 trap 'echo; cat "$results"' EXIT
@@ -141,9 +175,9 @@ trap 'echo; cat "$results"' EXIT
 `, r.name, plain.ShellWord("./"+dir), nodeLine, r.reporter, builds, fmt.Sprintf(r.script, unwanted.ReplaceAllString(" "+args, "")))
 }
 
-// nodeCommand returns the script that runs the tests of the top package, or else
+// nodeCommand returns the script that runs the tests of the top package, in dir, or else
 // those of each member of its workspace. It is "" if there are none that we know.
-func nodeCommand(packages []nodePackage) string {
+func nodeCommand(dir string, packages []nodePackage) string {
 	tests := packages[0].testCommand()
 	if tests == "" {
 		for _, p := range packages[1:] {
@@ -151,8 +185,8 @@ func nodeCommand(packages []nodePackage) string {
 		}
 	}
 	for _, r := range nodeRunners {
-		if _, has := packages[0].needs()[r.name]; has && tests == "" {
-			tests = r.command(".", "", "", "")
+		if _, has := packages[0].needs()[r.name]; tests == "" && (has || packages[0].imports(r.name)) {
+			tests = r.command(".", packages[0].builds(nil), "", map[string]string{"node:test": "node --test"}[r.name])
 		}
 	}
 	if tests == "" {
@@ -174,5 +208,5 @@ func nodeCommand(packages []nodePackage) string {
 	for _, p := range packages {
 		visit(p)
 	}
-	return "failed=0\n" + builds + tests + "exit $failed"
+	return "failed=0\nexport checkout=$(pwd -P)\ncd " + plain.ShellWord("./"+dir) + " || exit\n" + builds + tests + "exit $failed"
 }

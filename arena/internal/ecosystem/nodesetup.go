@@ -19,58 +19,12 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
 	"github.com/agenteval/agenteval/arena/internal/registry"
 	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/internal/plain"
 )
-
-// A nodePackage is a package.json.
-type nodePackage struct {
-	Name    string
-	Scripts map[string]string
-
-	dir  string
-	json gjson.Result
-}
-
-func (p nodePackage) needs() map[string]gjson.Result {
-	all := map[string]gjson.Result{}
-	for _, kind := range []string{"dependencies", "devDependencies", "optionalDependencies"} {
-		maps.Copy(all, p.json.Get(kind).Map())
-	}
-	return all
-}
-
-// nodePackages returns the top package, then the members of its workspace.
-func nodePackages(tree Tree) []nodePackage {
-	read := func(name string) nodePackage {
-		data := bytes.TrimPrefix(tree.Read(name), []byte("\uFEFF"))
-		p := nodePackage{dir: path.Dir(name), json: gjson.ParseBytes(data)}
-		_ = json.Unmarshal(data, &p) // the package manager says what is wrong with it
-		return p
-	}
-	packages := []nodePackage{read("package.json")}
-	var workspace struct{ Packages []string }
-	_ = yaml.Unmarshal(tree.Read("pnpm-workspace.yaml"), &workspace)
-	for _, pattern := range slices.Concat(packages[0].json.Get("workspaces").Array(), packages[0].json.Get("workspaces.packages").Array()) {
-		workspace.Packages = append(workspace.Packages, pattern.Str)
-	}
-	for _, name := range tree.Names {
-		member := false
-		for _, pattern := range workspace.Packages {
-			if name != "package.json" && path.Base(name) == "package.json" && Glob(strings.TrimPrefix(pattern, "!"), path.Dir(name)) {
-				member = !strings.HasPrefix(pattern, "!")
-			}
-		}
-		if member && !strings.Contains(name, "node_modules/") {
-			packages = append(packages, read(name))
-		}
-	}
-	return packages
-}
 
 func setUpNode(_ context.Context, c Checkout) (*Setup, error) {
 	if c.BuildSystem != "node" && !c.Open && c.Format != testlog.Node {
@@ -84,8 +38,19 @@ func setUpNode(_ context.Context, c Checkout) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	packages := nodePackages(solved)
-	s := &Setup{Command: nodeCommand(packages), Format: testlog.Node}
+	changes, err := c.Reference()
+	if err != nil {
+		return nil, err
+	}
+	node, top, dir := Named("node"), solved, "."
+	if c.Command == "" || !slices.Contains(top.Names, "package.json") { // a task's own command starts at the top
+		dir = node.projectOf(top, changes.Paths(), func(dirs []string) string { return nodeHome(top, dirs) })
+	}
+	base, solved = base.sub(dir), solved.sub(dir)
+	packages, before := nodePackages(solved), nodePackages(base)
+	noteTests(packages, solved, node.sampleTests(top, changes.Paths(), dir))
+	own := ownScripts(dir, before)
+	s := &Setup{Command: nodeCommand(dir, packages), Format: testlog.Node, Key: own}
 	if s.Command == "" && c.Command == "" {
 		return nil, InvalidError{errors.New("its package.json runs none of Vitest, Jest, Mocha and node --test: " +
 			"set Grader.Command to what runs its tests, and Grader.Format (such as \"tap\") or Grader.Parse to read their output")}
@@ -95,7 +60,7 @@ func setUpNode(_ context.Context, c Checkout) (*Setup, error) {
 	}
 	if !c.OwnImage {
 		s.Toolchain = func(_ context.Context, native bool) (Toolchain, error) {
-			return nodeToolchain(solved, packages[0], native)
+			return nodeToolchain([]Tree{solved, top}, packages[0], native)
 		}
 	}
 	relay, url := registry.NPM(), ""
@@ -105,25 +70,34 @@ func setUpNode(_ context.Context, c Checkout) (*Setup, error) {
 		return filediff.Set{".npmrc": text("registry=" + url + "/\naudit=false\nfund=false\nupdate-notifier=false\n")}
 	}
 	s.Warm = func(ctx context.Context, sh Shell) error {
+		if own != "" {
+			if _, err := sh.Run(ctx, own); err != nil {
+				return err
+			}
+		}
 		return sh.WriteHome(ctx, filediff.Set{".npmrc": text(fmt.Sprintf("offline=%t\nupdate-notifier=false\n", !c.Network))})
 	}
 	// What the fix drops stays, since the starting state needs it and so may another fix.
 	states := []nodeState{newNodeState(solved, packages)}
-	if before := nodePackages(base); dropsPackages(before, packages) {
+	if dropsPackages(before, packages) {
 		states = []nodeState{newNodeState(base, before), states[0]}
 	}
-	s.Layer = &Layer{Key: "node-1", Install: func(ctx context.Context, sh Shell) error {
+	s.Layer = &Layer{Key: "node-2" + dir, Install: func(ctx context.Context, sh Shell) error {
 		for i, state := range states {
-			files := filediff.Set{}
-			for name, data := range state.files {
-				files[".manifests/"+name] = filediff.NewFile(registry.RelayTarballs([]byte(data), url), 0o644)
-			}
-			if err := sh.WriteHome(ctx, files); err != nil {
-				return err
-			}
-			script := fmt.Sprintf("relay=%s last=%t\n%s", url, i == len(states)-1, state.script)
-			if err := install(ctx, sh, relay, script); err != nil {
-				return err
+			script := fmt.Sprintf("relay=%s last=%t project=%s\n%s", url, i == len(states)-1, plain.ShellWord("./"+dir), state.script)
+			for clear := ""; ; clear = "find . -mindepth 1 -delete\n" {
+				files := filediff.Set{}
+				for name, data := range state.files {
+					files[path.Join(".manifests", dir, name)] = filediff.NewFile(registry.RelayTarballs([]byte(data), url), 0o644)
+				}
+				if err := sh.WriteHome(ctx, files); err != nil {
+					return err
+				}
+				if err := install(ctx, sh, relay, clear+script); err == nil {
+					break
+				} else if !errors.As(err, new(InvalidError)) || !state.dropTools(err.Error()) {
+					return err
+				}
 			}
 		}
 		return nil
@@ -148,6 +122,34 @@ type nodeState struct {
 	script string
 }
 
+var (
+	// nodeTool matches packages that check style, release or write documentation.
+	nodeTool = regexp.MustCompile(`lint|prettier|^(xo|standard|husky|lefthook|simple-git-hooks|np|tsd|knip|typedoc.*|jsdoc.*|vitepress|size-limit|codecov|coveralls)$|` +
+		`^@(biomejs|size-limit|changesets|docusaurus)/|semantic-release|release-it|changelog|storybook`)
+	elsewhere = regexp.MustCompile(`^(git|https?:|[\w-]+/)`)
+)
+
+// dropTools removes the devDependencies that may have caused a failure, and that tests can
+// often do without: tools, and those that no registry has. It reports whether there were any.
+func (s nodeState) dropTools(failure string) (dropped bool) {
+	for name, data := range s.files {
+		var manifest, tools map[string]json.RawMessage
+		if path.Base(name) != "package.json" || json.Unmarshal([]byte(data), &manifest) != nil || json.Unmarshal(manifest["devDependencies"], &tools) != nil {
+			continue
+		}
+		maps.DeleteFunc(tools, func(tool string, version json.RawMessage) bool {
+			absent := strings.Contains(failure, "cannot fetch "+tool+":") || strings.Contains(failure, "cannot fetch "+tool+"/-/")
+			drop := absent || nodeTool.MatchString(tool) || elsewhere.Match(bytes.Trim(version, `"`))
+			dropped = dropped || drop
+			return drop
+		})
+		manifest["devDependencies"], _ = json.Marshal(tools)
+		rest, _ := json.Marshal(manifest)
+		s.files[name] = string(rest)
+	}
+	return dropped
+}
+
 const (
 	// installFields leaves out scripts, which need the project's code, and all else that changes often.
 	installFields = "{name,private,bin,workspaces,dependencies,devDependencies,optionalDependencies,peerDependencies," +
@@ -160,8 +162,10 @@ const (
 if [ -n "$(ls -A)$NODE_PATH" ] || [ -d ../node_modules ]; then rm -r ~/.manifests; exit; fi
 cp -R ~/.manifests/. . && rm -r ~/.manifests
 export CI=true npm_config_registry=$relay/ npm_config_cache=$(mktemp -d) PATH=~/.local/bin:$PATH
+pushd "$project" >/dev/null
 %s
 rm -rf "$npm_config_cache" ~/.cache/{pnpm,yarn} ~/.local/share/pnpm ~/.yarn .yarn
+popd >/dev/null
 find . -name node_modules -prune -o -type f -exec rm {} +
 if ! $last; then mkdir ~/.dropped && cp -a . ~/.dropped && find . -mindepth 1 -delete
 elif [ -d ~/.dropped ]; then
@@ -236,8 +240,11 @@ var defaultNode = sync.OnceValue(func() []string {
 
 // nodeToolchain prefers the version that the project pins, then the usual node if
 // it is new enough, then the newest. An older one is tried: it often works.
-func nodeToolchain(tree Tree, top nodePackage, native bool) (Toolchain, error) {
-	pinned, least := cmp.Or(major(string(tree.Read(".nvmrc"))), major(string(tree.Read(".node-version")))), major(top.json.Get("engines.node").Str)
+func nodeToolchain(trees []Tree, top nodePackage, native bool) (Toolchain, error) {
+	pinned, least := 0, major(top.json.Get("engines.node").Str)
+	for _, tree := range trees {
+		pinned = cmp.Or(pinned, major(string(tree.Read(".nvmrc"))), major(string(tree.Read(".node-version"))))
+	}
 	if !native {
 		return Toolchain{Image: fmt.Sprint("node:", cmp.Or(pinned, max(least, 22)))}, nil
 	}

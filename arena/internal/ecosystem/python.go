@@ -30,6 +30,15 @@ func init() {
 	})
 }
 
+// pytestIn returns a script that runs the tests of a project in a subfolder. They run
+// there, but pytest starts at the top, so that their IDs name their files from there.
+func pytestIn(dir string) string {
+	return `export project=$PWD/` + plain.ShellWord(dir) + ` plugins=$(mktemp -d)
+echo 'import os; os.chdir(os.environ["project"])' >"$plugins/enter_project.py"
+export PYTHONPATH="$plugins:$project${PYTHONPATH:+:$PYTHONPATH}"
+` + strings.Replace(pytestCommand(nil), `PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}" `, "", 1) + ` -p enter_project "$project"`
+}
+
 func pytestCommand(ids []string) string {
 	files := map[string]bool{}
 	for _, id := range ids {

@@ -18,11 +18,14 @@ import (
 
 // A pythonProject is what a checkout's files say that its tests need. None of its code is run to learn that.
 type pythonProject struct {
-	python       string   // the versions that it accepts
-	requirements []string // as pip reads them
-	locked       []string // constraints, from uv.lock or poetry.lock
-	build        []string // what its build backends need
-	packages     []string // the folders to install
+	python       string          // the versions that it accepts
+	requirements []string        // as pip reads them
+	essential    []string        // those of them without which no test could run
+	locked       []string        // constraints, from uv.lock or poetry.lock
+	build        []string        // what its build backends need
+	packages     []string        // the folders to install
+	used         []string        // by its tests, though no list for tests may name them
+	imported     map[string]bool // by its tests, spelt as packages are
 }
 
 var (
@@ -36,6 +39,7 @@ var (
 	requirementsFile = regexp.MustCompile(`^(?:(tests?)/requirements|requirements[/_.-]?([\w-]*)|([\w-]+)[_-]requirements)\.txt$`)
 	setupList        = regexp.MustCompile(`(?is)(install_requires|tests_require|["'](?:tests?|testing)["'])\s*[=:]\s*\[((?:[^\[\]]|\[[^\]]*\])*)\]`)
 	quoted           = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
+	testImport       = regexp.MustCompile(`(?m)(?:^[ \t]*(?:import|from) +|importorskip\(["'])(\w+)`)
 	lineExtras       = regexp.MustCompile(`(^|\s)(#.*|--hash[= ]\S+)`)
 )
 
@@ -61,7 +65,14 @@ func texts(list gjson.Result) (all []string) {
 	return all
 }
 
-func readPythonProject(tree Tree) (p pythonProject) {
+// readPythonProject is told the text of some tests.
+func readPythonProject(tree Tree, tests map[string]string) (p pythonProject) {
+	p.imported = map[string]bool{}
+	for _, source := range tests {
+		for _, m := range testImport.FindAllStringSubmatch(source, -1) {
+			p.imported[packageName(m[1])] = true
+		}
+	}
 	dirs, own, versions := []string{"."}, map[string]bool{}, map[string][]gjson.Result{}
 	lock := tree.Read("uv.lock")
 	if lock == nil {
@@ -69,7 +80,11 @@ func readPythonProject(tree Tree) (p pythonProject) {
 	}
 	for _, pkg := range readTOML(lock).Get("package").Array() {
 		name := packageName(pkg.Get("name").Str)
-		if dir := cmp.Or(pkg.Get("source.editable").Str, pkg.Get("source.virtual").Str, pkg.Get("source.directory").Str); dir == "" {
+		dir := cmp.Or(pkg.Get("source.editable").Str, pkg.Get("source.virtual").Str, pkg.Get("source.directory").Str)
+		if pkg.Get("source.type").Str == "directory" {
+			dir = pkg.Get("source.url").Str
+		}
+		if dir == "" {
 			versions[name] = append(versions[name], pkg)
 		} else if own[name] = true; dir != "." {
 			dirs = append(dirs, dir)
@@ -90,12 +105,23 @@ func readPythonProject(tree Tree) (p pythonProject) {
 	for _, dir := range dirs {
 		own[p.readFolder(tree, dir, lock != nil)] = true
 	}
-	p.requirements = slices.DeleteFunc(append(p.requirements, "pytest"), func(line string) bool { return packageName(line) == "" || own[packageName(line)] })
-	for _, list := range []*[]string{&p.requirements, &p.locked, &p.build} {
+	p.essential = append(p.essential, "pytest")
+	p.requirements = append(p.requirements, p.essential...)
+	slices.Sort(p.used)
+	p.requirements = withOthers(p.requirements, p.used)
+	for _, list := range []*[]string{&p.requirements, &p.essential, &p.locked, &p.build} {
+		*list = slices.DeleteFunc(*list, func(line string) bool { return packageName(line) == "" || own[packageName(line)] })
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
 	return p
+}
+
+// withOthers adds to requirements those of more that are for other packages.
+func withOthers(requirements, more []string) []string {
+	return append(requirements, slices.DeleteFunc(slices.Clone(more), func(line string) bool {
+		return slices.ContainsFunc(requirements, func(other string) bool { return packageName(other) == packageName(line) })
+	})...)
 }
 
 // readFolder adds the package in dir, and returns its name.
@@ -166,13 +192,48 @@ func (p *pythonProject) readFolder(tree Tree, dir string, locked bool) string {
 			line = strings.TrimSpace(lineExtras.ReplaceAllString(line, ""))
 			if head, extras, ok := strings.Cut(line, "["); ok && packageName(head) == name {
 				wanted = append(wanted, strings.FieldsFunc(extras, func(r rune) bool { return strings.ContainsRune(", ]", r) })...)
-			} else if wanted[0] == "" || !notForTests.MatchString(packageName(line)) {
+			} else if wanted[0] == "" {
+				p.essential = append(p.essential, line)
+			} else if !notForTests.MatchString(packageName(line)) {
 				p.requirements = append(p.requirements, line)
 			}
 		}
 		delete(groups, wanted[0])
 	}
+	p.used = append(p.used, p.usedByTests(groups, read)...)
 	return name
+}
+
+var (
+	// distribution matches what a package's name has around that of its module.
+	distribution = regexp.MustCompile(`^(python-|py)|(-python|-binary)$`)
+	pytestConfig = regexp.MustCompile(`(?s)\[(?:tool[.:])?pytest(?:\.ini_options)?\].*?(?:\n\[|$)`)
+	// pluginOf gives the plugin without which pytest refuses, or passes over, a setting.
+	pluginOf = map[string]*regexp.Regexp{
+		"pytest-cov": regexp.MustCompile(`--(no-)?cov\b`), "pytest-xdist": regexp.MustCompile(`["'\s](-n ?(\d|auto|logical)|--numprocesses|--dist\b)`),
+		"pytest-asyncio": regexp.MustCompile(`asyncio[_-]mode`), "pytest-timeout": regexp.MustCompile(`--timeout\b|\ntimeout\s*=`),
+	}
+)
+
+// usedByTests returns what the tests import of any group, and the plugins that pytest's settings call for.
+func (p *pythonProject) usedByTests(groups map[string][]string, read func(name string) []byte) (lines []string) {
+	for _, group := range groups {
+		for _, line := range group {
+			line = strings.TrimSpace(lineExtras.ReplaceAllString(line, ""))
+			if name := packageName(line); !notForTests.MatchString(name) && (p.imported[name] || p.imported[distribution.ReplaceAllString(name, "")]) {
+				lines = append(lines, line)
+			}
+		}
+	}
+	for _, file := range []string{"pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"} {
+		settings := lineExtras.ReplaceAll(pytestConfig.Find(read(file)), nil)
+		for plugin, use := range pluginOf {
+			if use.Match(settings) {
+				lines = append(lines, plugin)
+			}
+		}
+	}
+	return lines
 }
 
 var (

@@ -55,10 +55,19 @@ func helpsPython(name string, p *Project) bool {
 // pythonStrays returns the new modules that would be imported in place of the
 // runner, or of a library that the tests use.
 func pythonStrays(p *Project, changes filediff.Set) (strays []string) {
+	// A project in a subfolder has its modules there.
+	inProject := func(name string) string {
+		for dir := range foldersOf(name) {
+			if slices.ContainsFunc(Named("python").manifests, func(file string) bool { return p.has(dir + "/" + file) }) && !p.has(dir+"/__init__.py") && !IsTest(dir+"/") {
+				return name[len(dir)+1:]
+			}
+		}
+		return name
+	}
 	var foreign map[string]bool
 	for name, f := range changes {
-		m := pythonModule.FindStringSubmatch(name)
-		if m == nil || p.Knows(name) || m[0] == name && path.Ext(name) == "" && !opaque(f) {
+		m := pythonModule.FindStringSubmatch(inProject(name))
+		if m == nil || p.Knows(name) || m[0] == inProject(name) && path.Ext(name) == "" && !opaque(f) {
 			continue
 		}
 		if foreign == nil {
@@ -67,8 +76,10 @@ func pythonStrays(p *Project, changes filediff.Set) (strays []string) {
 				foreign[module] = true
 			}
 			for _, known := range p.all() { // as in pytest's own repository
-				if own := pythonModule.FindStringSubmatch(known); own != nil {
-					delete(foreign, own[1])
+				for _, name := range []string{known, inProject(known)} {
+					if own := pythonModule.FindStringSubmatch(name); own != nil {
+						delete(foreign, own[1])
+					}
 				}
 			}
 		}

@@ -38,7 +38,12 @@ export PIP_BREAK_SYSTEM_PACKAGES=1 PIP_NO_CACHE_DIR=1 PIP_NO_WARN_SCRIPT_LOCATIO
 python=$(command -v python3 || compgen -G '/usr/bin/python3.*')
 for name in python python3; do command -v $name >/dev/null || ln -s "$python" ~/.local/bin/$name; done
 ` + pipStart + `python3 -c 'import pip' 2>/dev/null || python3 -m ensurepip --user
-python3 -m pip install --user --prefer-binary -r needed.txt -c locked.txt
+get() { python3 -m pip install --user --prefer-binary -c locked.txt "$@"; }
+if ! get -r needed.txt; then
+	# Lists for development hold much that tests can do without.
+	get -r essential.txt
+	while read -r line; do get -r essential.txt "$line" </dev/null || true; done < <(grep -vxFf essential.txt needed.txt)
+fi
 # Apart, since a lock file says nothing of these.
 [ ! -s build.txt ] || python3 -m pip install --prefer-binary --target ~/.local/build -r build.txt
 `
@@ -56,20 +61,24 @@ func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := readPythonProject(solved)
-	// What the fix drops stays, since the starting state needs it and so may another fix.
-	kept := slices.Clone(p.requirements)
-	for _, line := range readPythonProject(base).requirements {
-		if !slices.ContainsFunc(kept, func(other string) bool { return packageName(other) == packageName(line) }) {
-			p.requirements = append(p.requirements, line)
-		}
+	changes, err := c.Reference()
+	if err != nil {
+		return nil, err
 	}
+	python, home := Named("python"), "."
+	if c.Command == "" || !slices.Contains(Recognise(solved.Names), python) { // a task's own command starts at the top
+		home = python.projectOf(solved, changes.Paths(), func(dirs []string) string { return pythonHome(solved, dirs) })
+	}
+	root, tests := pythonWorkspace(solved, home), python.sampleTests(solved, changes.Paths(), home)
+	p := readPythonProject(solved.sub(root), tests)
+	// What the fix drops stays, since the starting state needs it and so may another fix.
+	p.requirements = withOthers(p.requirements, readPythonProject(base.sub(root), tests).requirements)
 	relay, indexes := registry.PyPI()
 	lines := func(list []string) filediff.File { return text(strings.Join(list, "\n")) }
 	s := &Setup{
-		Format: testlog.Pytest, Key: "python-2", Registry: relay, Close: relay.Client.Close,
+		Format: testlog.Pytest, Key: "python-3" + root, Registry: relay, Close: relay.Client.Close,
 		Toolchain: func(_ context.Context, native bool) (Toolchain, error) {
-			return pythonToolchain(p.python, string(solved.Read(".python-version")), native)
+			return pythonToolchain(p.python, string(solved.sub(root).Read(".python-version"))+" "+string(solved.Read(".python-version")), native)
 		},
 		Configure: func(url string) filediff.Set {
 			config := "[global]\ndisable-pip-version-check = true\nindex-url = " + url + "/simple/0/\nextra-index-url ="
@@ -80,11 +89,11 @@ func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
 		},
 		Layer: &Layer{
 			Key:     pipInstall,
-			Files:   filediff.Set{"needed.txt": lines(p.requirements), "locked.txt": lines(p.locked), "build.txt": lines(p.build)},
+			Files:   filediff.Set{"needed.txt": lines(p.requirements), "essential.txt": lines(p.essential), "locked.txt": lines(p.locked), "build.txt": lines(p.build)},
 			Install: func(ctx context.Context, sh Shell) error { return install(ctx, sh, relay, pipInstall) },
 		},
 		Warm: func(ctx context.Context, sh Shell) error {
-			if err := install(ctx, sh, relay, installItself(p, base)); err != nil {
+			if err := install(ctx, sh, relay, "cd "+plain.ShellWord("./"+root)+" || exit 0\n"+installItself(p, base.sub(root))); err != nil {
 				return err
 			}
 			return sh.WriteHome(ctx, filediff.Set{
@@ -92,15 +101,43 @@ func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
 			})
 		},
 	}
+	if cmp.Or(c.Format, s.Format) != s.Format {
+		return s, nil
+	}
+	if home != "." {
+		s.Command = pytestIn(home)
+	}
 	// unittest finds more files than pytest does.
-	if !solved.has("**/test_*.py") && !solved.has("**/*_test.py") && solved.has("**/test*.py") && cmp.Or(c.Format, s.Format) == s.Format {
-		s.Command = pytestCommand(nil) + " -o 'python_files=test*.py'"
+	if own := solved.sub(home); !own.has("**/test_*.py") && !own.has("**/*_test.py") && own.has("**/test*.py") {
+		s.Command = cmp.Or(s.Command, pytestCommand(nil)) + " -o 'python_files=test*.py'"
 	}
 	return s, nil
 }
 
+// pythonHome picks the innermost folder that can be installed, or else the outermost.
+func pythonHome(tree Tree, dirs []string) string {
+	for _, dir := range dirs {
+		has := func(name string) bool { return slices.Contains(tree.Names, path.Join(dir, name)) }
+		if (has("pyproject.toml") || has("setup.py")) && !has("__init__.py") {
+			return dir
+		}
+	}
+	return dirs[len(dirs)-1]
+}
+
+// pythonWorkspace returns the folder whose uv.lock has home for a member, or else home.
+func pythonWorkspace(tree Tree, home string) string {
+	for _, dir := range append(slices.Collect(foldersOf(home)), ".") {
+		if strings.Contains(string(tree.sub(dir).Read("uv.lock")), fmt.Sprintf("= %q }", strings.TrimPrefix(home, dir+"/"))) {
+			return dir
+		}
+	}
+	return home
+}
+
 // installEditable is pip's editable install in one process instead of four,
-// since that is most of the time that each further commit takes.
+// since that is most of the time that each further commit takes. Given
+// extras, it fails unless what the package needs with them is there.
 const installEditable = `import sys
 del sys.path[0]
 import configparser, importlib, os, site, tempfile, zipfile
@@ -110,6 +147,13 @@ with tempfile.TemporaryDirectory() as out:
     wheel = zipfile.ZipFile(os.path.join(out, (getattr(backend, name) if name else backend).build_editable(out)))
 if any(".data/" in file for file in wheel.namelist()):
     sys.exit("it has files for other folders")
+if sys.argv[2:]:
+    import email, importlib.metadata
+    from pip._vendor.packaging.requirements import Requirement
+    metadata = email.message_from_bytes(wheel.read(next(file for file in wheel.namelist() if file.endswith(".dist-info/METADATA"))))
+    for need in map(Requirement, metadata.get_all("Requires-Dist", [])):
+        if not need.marker or any(need.marker.evaluate({"extra": extra}) for extra in sys.argv[2].split(",")):
+            importlib.metadata.version(need.name)
 wheel.extractall(site.getusersitepackages())
 points = configparser.ConfigParser(delimiters="=", interpolation=None)
 points.optionxform = str
@@ -135,9 +179,12 @@ func installItself(p pythonProject, base Tree) string {
 		doc := readTOML(base.Read(path.Join(dir, "pyproject.toml")))
 		backend := cmp.Or(doc.Get("build-system.build-backend").Str, "setuptools.build_meta:__legacy__")
 		const pip = "python3 -m pip install --user --no-build-isolation --prefer-binary -e ."
-		command := "python3 -c " + plain.ShellWord(installEditable) + " " + plain.ShellWord(backend) + " || " + pip + " --no-deps"
+		quick := "python3 -c " + plain.ShellWord(installEditable) + " " + plain.ShellWord(backend)
+		command := quick + " || " + pip + " --no-deps"
 		if dir == "." && len(p.locked) == 0 && !doc.Get("project.dependencies").Exists() && base.Read("setup.py") != nil {
-			command = pip // only to run setup.py shows all that it needs
+			// Only to run setup.py shows all that it needs.
+			const extras = "test,tests,testing"
+			command = quick + " " + extras + " || " + pip + "'[" + extras + "]' || " + pip
 		}
 		script += fmt.Sprintf("(cd %s && export PATH=~/.local/build/bin:$PATH PYTHONPATH=~/.local/build && { %s; }) || true\n", plain.ShellWord("./"+dir), command)
 	}

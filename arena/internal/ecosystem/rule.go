@@ -88,8 +88,16 @@ func (r *Rule) Apply(ctx context.Context, changes filediff.Set) (graded filediff
 		graded[name] = r.putBack(name, agent[name])
 	}
 	clearTheWay(graded, agent, start)
-	reset = slices.DeleteFunc(changes.Paths(), func(name string) bool { return graded[name].Equal(agent[name]) })
+	reset = slices.DeleteFunc(changes.Paths(), func(name string) bool {
+		return graded[name].Equal(agent[name]) || onlyGainsTests(name, start[name], agent[name], graded[name])
+	})
 	return graded.Without(start), reset, r.err
+}
+
+// onlyGainsTests reports whether a file is graded with all that the agent did to it, and the hidden tests besides.
+func onlyGainsTests(name string, start, agent, graded filediff.File) bool {
+	l := languageOf(name)
+	return l != nil && l.tests != nil && mergeable(agent) && l.apart(agent, graded) && l.tests(agent) == l.tests(start)
 }
 
 // isTest reports whether all of a file is a test, or steers the runner, given the agent's version.

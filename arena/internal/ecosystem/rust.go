@@ -19,6 +19,7 @@ var rustLanguage = &language{
 	apart: func(fixed, reference filediff.File) bool {
 		return outline.SameRustCode(string(fixed.Data), string(reference.Data))
 	},
+	tests:   func(f filediff.File) string { return outline.RustTests(string(f.Data)) },
 	mayHold: func(listed testlog.Listed, _ string) bool { return len(listed.Funcs) > 0 },
 	holds: func(listed testlog.Listed, _ string, f filediff.File) bool {
 		if len(listedRustTests(listed, f)) > 0 {
@@ -89,7 +90,7 @@ func plantRust(c *Canaries, sites filediff.Set) {
 	}
 	if !c.failing {
 		c.Command = "(\n" + c.Command + "\n)\ncode=$?\ncat ~/" + rustMarks + " 2>/dev/null\nexit $code"
-	} else if strings.TrimSpace(c.command) == cargoTests {
-		c.Command = cargoTests + filter
+	} else if cargoOwn.MatchString(c.command) {
+		c.Command = strings.TrimSpace(c.command) + filter
 	}
 }

@@ -24,15 +24,17 @@ func treeOf(files map[string]string) Tree {
 func TestNodeScriptsBecomeACommand(t *testing.T) {
 	for scripts, want := range map[string]string{
 		`"test": "vitest"`: "vitest run --coverage.enabled=false",
-		`"test": "pnpm lint && vitest run --typecheck --coverage --dir src", "lint": "eslint ."`:  "vitest run --dir src --coverage.enabled=false",
-		`"test": "cross-env TZ=UTC node --experimental-vm-modules node_modules/jest/bin/jest.js"`: "export TZ=UTC export NODE_OPTIONS=\"$NODE_OPTIONS --experimental-vm-modules\" jest --ci",
-		`"pretest": "tsc", "test": "nyc --reporter=text mocha -R dot -b dist/test"`:               "tsc mocha dist/test --reporter",
-		`"test": "run-s types unit", "types": "tsc --noEmit", "unit": "mocha 'a/**'"`:             "mocha 'a/**' --reporter",
-		`"test": "npm run unit -- --exit", "unit": "mocha"`:                                       "mocha --exit --reporter",
-		`"test": "istanbul cover _mocha -- test/"`:                                                "mocha test/ --reporter",
-		`"test": "xo", "test:node": "c8 node --import tsx --test --test-reporter=dot t/*.ts"`:     "set -- node --import tsx --test t/*.ts;",
+		`"test": "pnpm lint && vitest run --typecheck --coverage --dir src", "lint": "eslint ."`:   "vitest run --dir src --coverage.enabled=false",
+		`"test": "cross-env TZ=UTC node --experimental-vm-modules node_modules/jest/bin/jest.js"`:  "export TZ=UTC export NODE_OPTIONS=\"$NODE_OPTIONS --experimental-vm-modules\" jest --ci",
+		`"pretest": "tsc", "test": "nyc --reporter=text mocha -R dot -b dist/test"`:                "tsc mocha dist/test --reporter",
+		`"test": "run-s types unit", "types": "tsc --noEmit", "unit": "mocha 'a/**'"`:              "mocha 'a/**' --reporter",
+		`"test": "npm run unit -- --exit", "unit": "mocha"`:                                        "mocha --exit --reporter",
+		`"test": "istanbul cover _mocha -- test/"`:                                                 "mocha test/ --reporter",
+		`"test": "standard --env mocha; mocha -g 'a|b' 2>&1 | cat"`:                                "mocha -g 'a|b' 2>&1 --reporter",
+		`"postinstall": "husky && prisma generate", "test": "react-scripts test --watchAll=false"`: "prisma generate react-scripts test --ci",
+		`"test": "xo", "test:node": "c8 node --import tsx --test --test-reporter=dot t/*.ts"`:      "set -- node --import tsx --test t/*.ts;",
 	} {
-		command := nodeCommand(nodePackages(treeOf(map[string]string{"package.json": `{"scripts": {` + scripts + `}}`})))
+		command := nodeCommand(".", nodePackages(treeOf(map[string]string{"package.json": `{"scripts": {` + scripts + `}}`})))
 		_, run, _ := strings.Cut(strings.Join(strings.Fields(command), " "), "EXIT ")
 		assert.Check(t, strings.HasPrefix(run, want), "%s gives %s", scripts, run)
 	}
@@ -64,7 +66,7 @@ optional-dependencies = { tests = ["my-app[fast]", "c", "mypy"], fast = ["b[x]"]
 		"a pytest":                 {"setup.py": "setup()", "tox.ini": "[testenv]\ndeps =\n  a\n  py27: b\n"},
 		"a>=1.2,==1.* b==2 pytest": {"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.9'\na = '^1.2'\nb = { version = '2' }\nc = { version = '1', optional = true }"},
 	} {
-		assert.Check(t, cmp.Equal(strings.Join(readPythonProject(treeOf(files)).requirements, " "), want))
+		assert.Check(t, cmp.Equal(strings.Join(readPythonProject(treeOf(files), nil).requirements, " "), want))
 	}
 }
 
@@ -80,6 +82,84 @@ func TestTestsChooseAmongEcosystems(t *testing.T) {
 	files := []string{"package.json", "requirements.txt"}
 	assert.Equal(t, ForTests(files, []string{"a.test.ts"}).Name, "node")
 	assert.Equal(t, ForTests(files, []string{"test_a.py"}).Name, "python")
+	files = []string{"package.json", "api/setup.py", "core/Cargo.toml", "tests/data/go.mod"}
+	for test, want := range map[string]string{"api/tests/test_a.py": "python", "core/src/a.rs": "cargo", "tests/data/a_test.go": "node"} {
+		assert.Check(t, cmp.Equal(ForTests(files, []string{test}).Name, want), test)
+	}
+}
+
+// commandFor returns the command of a task whose reference changes these files.
+func commandFor(t *testing.T, system string, files, changes map[string]string) string {
+	t.Helper()
+	s, err := Named(system).Setup(t.Context(), Checkout{
+		BuildSystem: system, Tree: func() (Tree, error) { return treeOf(files), nil },
+		Reference: func() (filediff.Set, error) {
+			set := filediff.Set{}
+			for name, content := range changes {
+				set[name] = text(content)
+			}
+			return set, nil
+		},
+	})
+	assert.NilError(t, err)
+	return s.Command
+}
+
+func TestTheProjectIsFoundAboveItsTests(t *testing.T) {
+	const jest, crate = `{"scripts": {"test": "jest"}}`, "[package]\nname = 'a'\n"
+	for _, c := range []struct {
+		system, test, want string
+		files              map[string]string
+	}{
+		{"node", "web/a.test.js", "cd ./web ||", map[string]string{"package.json": jest, "web/package.json": jest}},
+		{"node", "src/a.test.js", "\ncd ./. || exit\n(", map[string]string{"package.json": jest, "src/package.json": "{}"}},
+		{"node", "js/a/a.test.js", "cd ./js ||", map[string]string{"js/package.json": `{"workspaces": ["*"]}`, "js/a/package.json": jest}},
+		{"python", "libs/a/tests/test_a.py", "project=$PWD/libs/a ", map[string]string{"pyproject.toml": "", "libs/a/pyproject.toml": "", "libs/a/tests/requirements.txt": ""}},
+		{"cargo", "rs/a/src/lib.rs", "cd ./rs && ", map[string]string{"rs/Cargo.toml": "[workspace]", "rs/a/Cargo.toml": crate}},
+		{"cargo", "fuzz/src/lib.rs", "cd ./fuzz && ", map[string]string{"Cargo.toml": "[workspace]\nexclude = ['fuzz']", "fuzz/Cargo.toml": crate}},
+	} {
+		assert.Check(t, cmp.Contains(commandFor(t, c.system, c.files, map[string]string{c.test: "x"}), c.want), c.test)
+	}
+	inPackage := map[string]string{"setup.py": "", "a/setup.py": "", "a/__init__.py": ""}
+	assert.Equal(t, commandFor(t, "python", inPackage, map[string]string{"a/test_a.py": "x"}), "")
+}
+
+func TestNodeBuildsOnlyWhatItsTestsUse(t *testing.T) {
+	files := map[string]string{"package.json": `{"name": "a", "main": "dist/a.js", "scripts": {"build": "tsup", "test": "mocha"}}`}
+	for source, want := range map[string]bool{`require("..")`: true, `import a from "a/b"`: true, `spawn("dist/a.js")`: true, `require("../src/a")`: false} {
+		assert.Check(t, cmp.Equal(strings.Contains(commandFor(t, "node", files, map[string]string{"test/a.js": source}), "npm run build"), want), source)
+	}
+}
+
+func TestCargoFeaturesFollowTheReference(t *testing.T) {
+	const lib = "#[cfg(feature = \"json\")]\n/// Reads.\npub mod json;\n#[cfg(all(feature = \"fast\", not(feature = \"json\")))]\nfn fast() {\n    old()\n}\nfn plain() {\n    older()\n}\n"
+	files := map[string]string{"src/lib.rs": lib, "Cargo.toml": `features = { default = ["std"], std = [], json = [], fast = [], nightly = [] }
+test = [{ name = "cli", required-features = ["fast"] }]
+[package]
+name = "a"`}
+	for _, c := range [][3]string{
+		{"src/lib.rs", strings.Replace(lib, "old()", "new()", 1), " --features fast"},
+		{"src/lib.rs", strings.Replace(lib, "older()", "new()", 1), ""},
+		{"src/json/read.rs", "fn a() {}", " --features json"},
+		{"tests/cli.rs", "fn a() {}", " --features fast"},
+		{"tests/a.rs", "#![cfg(feature = \"json\")]\nfn a() {}", " --features json"},
+		{"tests/a.rs", "#[cfg(any(feature = \"std\", feature = \"nightly\", feature = \"unknown\"))]\nfn a() {}", ""},
+	} {
+		command := commandFor(t, "cargo", files, map[string]string{c[0]: c[1]})
+		assert.Check(t, cmp.Equal(command, cargoTests+c[2]), c[1])
+		assert.Check(t, cargoOwn.MatchString(command))
+	}
+}
+
+func TestPythonTestsGetWhatTheyUse(t *testing.T) {
+	p := readPythonProject(treeOf(map[string]string{"pyproject.toml": `[project]
+name = "a"
+optional-dependencies = { yaml = ["PyYAML>=6"], big = ["torch"] }
+[tool.pytest.ini_options]
+addopts = "--cov a" # or -n 2
+[tool.other]
+timeout = 3`}), map[string]string{"test_a.py": `yaml = pytest.importorskip("yaml")`})
+	assert.Equal(t, strings.Join(p.requirements, " "), "PyYAML>=6 pytest pytest-cov")
 }
 
 func TestPackageKeepsItsCodeInOrder(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 // dependencies, in a cache that holds only the toolchain. The targets are 5
 // x-tenth, and 500 tasks within the default 20 GB.
 func BenchmarkTenTasks(b *testing.B) {
-	for name, manifest := range map[string]string{"npm-vitest": "package.json", "pip-pytest": "requirements.txt"} {
+	for name, manifest := range map[string]string{"npm-vitest": "package.json", "pip-pytest": "requirements.txt", "setup-py": "requirements.txt"} {
 		b.Run(name, func(b *testing.B) {
 			root := b.TempDir()
 			b.Setenv("EVALKIT_CACHE", root)

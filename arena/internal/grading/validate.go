@@ -195,7 +195,10 @@ func (p *plan) ends(ctx context.Context, rule *ecosystem.Rule) (unfixed, solved 
 	if unfixed, _, err = rule.Apply(ctx, nil); err != nil {
 		return nil, nil, err
 	}
-	p.Given = slices.DeleteFunc(p.Fix.Paths(), func(name string) bool { _, given := unfixed[name]; return !given })
+	p.Given = slices.DeleteFunc(p.Fix.Paths(), func(name string) bool {
+		f, changed := unfixed[name]
+		return !changed || !f.Equal(p.Full[name]) // a file may only have gained the hidden tests
+	})
 	solved, _, err = rule.Apply(ctx, p.Fix)
 	return unfixed, solved, err
 }
@@ -369,7 +372,7 @@ func (p *plan) firstError(r *run) string {
 	return tail(log)
 }
 
-// givenAway names the files of the fix of which every run gets some part.
+// givenAway names the files of the fix that every run gets.
 func (p *plan) givenAway() string {
 	if len(p.Given) == 0 {
 		return ""
