@@ -41,6 +41,10 @@ type Experiment struct {
 	// GoTools lists Go programs to build and put on every arm's PATH, each as
 	// "path@version" or as a package of your module.
 	GoTools []string
+	// Services are started afresh for each agent, and again for each run of the
+	// hidden tests. Check should read their State, which is part of the record.
+	// If one has none, a later run keeps the verdicts and does not judge again.
+	Services []fixtures.Service
 
 	// IDE, if set, is where the agents work; see [IDEServer]. It is started once
 	// and lent to one trial at a time, or with FreshIDE started for each.

@@ -197,6 +197,9 @@ func (r *runner) prepare(ctx context.Context, index int) (_ *grading.Env, err er
 	}
 	if p.env == nil && err == nil {
 		p.env, err = grading.Prepare(ctx, r.Tasks[index], cmp.Or(r.IDE, &fixtures.IDE{}).Image)
+		if err == nil && len(r.Services) > 0 {
+			p.env.Spec.Beside, p.env.Hash = r.Services, cache.Key(p.env.Hash, r.serviceKey())
+		}
 	}
 	if err == nil && !r.CheckOnly {
 		err = p.env.Validate(ctx) // which runs the tests only until it has an answer
@@ -239,6 +242,9 @@ func (r *runner) attemptInputs(_ context.Context, trial *evalkit.Trial) (map[str
 		"limits":  fmt.Sprint(r.timeLimit(trial.Case), r.Limits),
 		"tools":   cache.Key(string(terms)),
 	}
+	if len(r.Services) > 0 {
+		inputs["services"] = r.serviceKey()
+	}
 	if r.ShowTests {
 		inputs["shown tests"] = env.Hash
 	}
@@ -248,6 +254,11 @@ func (r *runner) attemptInputs(_ context.Context, trial *evalkit.Trial) (map[str
 		inputs["agent"] = cache.Key(e.patches[trial.ID], env.Hash) // that covers Oracle's fix
 	}
 	return inputs, err
+}
+
+func (r *runner) serviceKey() string {
+	data, _ := json.Marshal(r.Services)
+	return cache.Key(string(data))
 }
 
 func setting(env *grading.Env, trial *evalkit.Trial, workdir string) Setting {

@@ -41,6 +41,8 @@ type Experiment struct {
 	Chat *model.Client
 	// Image is what the agent's sandboxes are made from. It must have git.
 	Image fixtures.Image
+	// Services are started afresh for each trial. A check reads their State from the trace.
+	Services []fixtures.Service
 	// Script plays the agent's model in a scripted run. It is not told the arm:
 	// like a model, it has only the request to go by. In a conversation it is
 	// called for each turn, with that turn's Message.
@@ -169,13 +171,14 @@ func (e Experiment) validate() error {
 	refuse(e.Agent != nil && e.Chat != nil, "it has two subjects; set Agent or Chat")
 	refuse(e.LeaveOneOut && (e.Plugin == nil || len(e.Plugin.Modules) == 0), "LeaveOneOut needs a Plugin that is a prompt with modules")
 	refuse(e.NoBaseline && (len(e.Arms) > 1 || e.LeaveOneOut), "NoBaseline is for a lone arm")
+	refuse(e.Chat != nil && len(e.Services) > 0, "Services are for an agent")
 	refuse(e.Chat != nil && e.Script != nil, "Script is for an agent; set Chat.Script")
 	refuse(e.Timeout < 0, "Timeout cannot be negative")
 	for i, arm := range e.Arms {
 		refuse(arm.Name == "", fmt.Sprintf("arm %d has no name", i+1))
 		installs := len(arm.Files)+len(arm.Env)+len(arm.MCP)+len(arm.Skills)+len(arm.Plugins)+len(arm.Edits) > 0
 		refuse(e.Chat != nil && installs, fmt.Sprintf("the arm %q installs something, and a chat model can be given only Instructions", arm.Name))
-		refuse(arm.Ref != "" && len(arm.Skills)+len(arm.Plugins) == 0, fmt.Sprintf("the arm %q has a Ref, which applies to Skills and Plugins; for Instructions use ReadPrompt", arm.Name))
+		refuse(arm.Ref != "" && len(arm.Skills)+len(arm.Plugins)+len(arm.MCP) == 0, fmt.Sprintf("the arm %q has a Ref, which applies to Skills, Plugins and MCP servers; for Instructions use ReadPrompt", arm.Name))
 	}
 	taken := map[string]bool{}
 	for _, s := range e.Scenarios {

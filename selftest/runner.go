@@ -97,7 +97,11 @@ func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
 
 // start returns a sandbox in which the kit works on a scenario.
 func (r *runner) start(ctx context.Context, kit *agent.Kit, scenario int) (*fixtures.Sandbox, error) {
-	return fixtures.Start(ctx, fixtures.Spec{Image: r.images[scenario], Tools: kit.Tools, Network: kit.Network})
+	spec := fixtures.Spec{Image: r.images[scenario], Tools: kit.Tools, Network: kit.Network}
+	if kit.Inputs != nil { // with an empty kit, only the fixture's files are read
+		spec.Beside = r.Services
+	}
+	return fixtures.Start(ctx, spec)
 }
 
 // probeServers starts an arm's MCP servers in its first scenario.
@@ -152,6 +156,9 @@ func (r *runner) attemptInputs(ctx context.Context, trial *evalkit.Trial) (input
 		return inputs, nil
 	}
 	maps.Copy(inputs, r.roster.Kit(trial.Variant).Inputs)
+	if services, _ := json.Marshal(r.Services); len(r.Services) > 0 {
+		inputs["services"] = cache.Key(string(services))
+	}
 	inputs["image"], err = fixtures.ImageID(ctx, r.images[trial.Case])
 	return inputs, err
 }

@@ -79,7 +79,7 @@ func TestOnlyItsImportersCompileKubernetes(t *testing.T) {
 func TestCoreCompilesNoHeavyDependency(t *testing.T) {
 	imports := goList(t, "-deps", "./evalkit/...", "./replay", "./arena/task")
 	assert.Check(t, is.Contains(imports, "go-cmp"))
-	for _, heavy := range []string{"testcontainers", "moby", "sqlite", "goose", "anthropic", "openai", "parquet"} {
+	for _, heavy := range []string{"testcontainers", "moby", "sqlite", "goose", "anthropic", "openai", "modelcontextprotocol", "parquet"} {
 		assert.Check(t, !strings.Contains(imports, heavy), heavy)
 	}
 }
