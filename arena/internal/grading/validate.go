@@ -141,9 +141,9 @@ func (e *Env) SaveValidation(trial *evalkit.Trial) (err error) {
 
 var faultSigns = []string{"no space left on device", "cannot allocate memory", "resource temporarily unavailable", "signal: killed"}
 
-// mayBeAFault reports whether a failed validation could be the machine's doing.
+// mayBeAFault reports whether a failed validation could be the doing of the machine or of a service.
 func (e *Env) mayBeAFault(rec *record) bool {
-	return e.online() || slices.ContainsFunc(rec.runs(), func(r *run) bool {
+	return e.online() || len(e.Spec.Beside) > 0 || slices.ContainsFunc(rec.runs(), func(r *run) bool {
 		log := bytes.ToLower(r.Output.Log)
 		return r.Output.TimedOut || r.Output.OutOfMemory || r.Output.Code == killed ||
 			slices.ContainsFunc(faultSigns, func(sign string) bool { return bytes.Contains(log, []byte(sign)) })
