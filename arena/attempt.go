@@ -68,11 +68,15 @@ func runProgram(ctx context.Context, b *bout) error {
 	if err := b.trial.SaveExact(workdirFile, []byte(s.Workdir)); err != nil {
 		return err
 	}
+	b.work.Lacking = slices.ContainsFunc(b.Arms, func(arm agent.Arm) bool { return arm.Name == s.Arm && len(arm.Without) > 0 })
 	did, err := b.roster.Run(ctx, b.sandbox, turn)
 	if b.detail = did.Detail(); err != nil {
 		return err
 	}
-	return b.show(b.work.Save(ctx))
+	if err := b.show(b.work.Save(ctx)); err != nil || !b.work.Live() {
+		return err
+	}
+	return b.roster.Kit(b.trial.Variant).Restore(ctx, b.sandbox)
 }
 
 // show puts saved changes into the report.

@@ -20,6 +20,7 @@ const reflectionFile = "reflection.txt"
 // after writes the files that gather several trials. It reads their evidence,
 // one trial at a time, so those reused from an earlier run are in them too.
 func (r *runner) after(dir string, result *report.Report) error {
+	r.roster.Compare(dir, result)
 	var problems []error
 	begun := map[string]bool{}
 	add := func(folder, name, extension string, write func(file io.Writer, first bool) error) {

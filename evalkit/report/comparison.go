@@ -16,6 +16,8 @@ type Comparison struct {
 	Metrics    []Metric `json:"metrics"`
 	// LeftOut lists the cases that have no valid trial on one side.
 	LeftOut []string `json:"leftOut,omitempty"`
+	// Requests is set where two arms of one agent are compared.
+	Requests *Requests `json:"requests,omitempty"`
 }
 
 // NotJudged is the verdict on a metric that was not tested: no case was valid
@@ -28,7 +30,7 @@ type Metric struct {
 	// A score that has one of those names is prefixed with "scores.".
 	Name          string `json:"name"`
 	LowerIsBetter bool   `json:"lowerIsBetter,omitempty"`
-	// Verdict is "better", "worse", "inconclusive" or NotJudged.
+	// Verdict is "better", "worse", "inconclusive", Same or NotJudged.
 	Verdict string `json:"verdict"`
 
 	Baseline  Measure `json:"baseline"` // means over the cases compared

@@ -94,6 +94,7 @@ func (r *Report) variantGrid() grid {
 	column("invalid", false, func(s *Summary) string { return strconv.Itoa(s.Counts.Invalid) })
 	column("errors", false, func(s *Summary) string { return strconv.Itoa(s.Counts.Error) })
 	column("limits reached", false, (*Summary).limitsText)
+	column("trials that loaded a skill", false, (*Summary).skillsText)
 	column("pass@k, pass^k", false, func(s *Summary) string {
 		if s.K == 0 {
 			return unknown
@@ -155,6 +156,9 @@ func (r *Report) findings() []finding {
 	var out []finding
 	for _, c := range r.Comparisons {
 		f := newFinding(c.Treatment.label(), c.Baseline.label(), c.Metrics, c.LeftOut)
+		if c.Requests != nil {
+			f.Notes = append(c.Requests.Describe(), f.Notes...)
+		}
 		if c.Treatments > 1 {
 			f.Notes = append(f.Notes, fmt.Sprintf("Corrected for %d treatments that share this baseline.", c.Treatments))
 		}

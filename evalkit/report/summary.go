@@ -13,6 +13,8 @@ type Summary struct {
 	Cases  int    `json:"cases"` // with a trial that passed or failed
 	// Limits counts the passes and fails that ran into each limit.
 	Limits map[string]int `json:"limits,omitempty"`
+	// Skills counts the passes and fails in which the agent loaded each of the arm's skills.
+	Skills map[string]int `json:"skills,omitempty"`
 
 	// Rate is passes over passes and fails. Low and High are its 95% Wilson
 	// interval, in which the repeats of a case count as one observation.
@@ -103,6 +105,9 @@ func (tab *table) summarize(v Variant) Summary {
 			}
 			s.Limits[name]++
 		}
+		if t.valid() && t.Detail != nil {
+			s.countSkills(t.Detail.Skills)
+		}
 	}
 	s.setRates(byCase, tab.interval)
 	for _, name := range tab.scores {
@@ -137,6 +142,15 @@ func (tab *table) summarize(v Variant) Summary {
 	s.Tokens, s.Cost, s.Seconds = total(metricTokens), total(metricCost), total(metricSeconds)
 	s.ToolCalls, s.MCPCalls, s.FailedMCPCalls = total(metricToolCalls), total(metricMCPCalls), total(metricMCPFailed)
 	return s
+}
+
+func (s *Summary) countSkills(loaded map[string]bool) {
+	for name, used := range loaded {
+		if s.Skills == nil {
+			s.Skills = map[string]int{}
+		}
+		s.Skills[name] += map[bool]int{true: 1}[used]
+	}
 }
 
 func (s *Summary) setRates(byCase []Counts, interval func(rate, n float64) (low, high float64)) {

@@ -26,6 +26,10 @@ const (
 // then Save, or by SavePrediction. Grade and Restore are for the judge. They
 // read what was saved, so they also serve a Work that has made no attempt.
 type Work struct {
+	// Lacking is set if the agent starts without some of the task's files, so that
+	// one which is new to it may not be new to the task.
+	Lacking bool
+
 	env   *Env
 	trial *evalkit.Trial
 	// clean returns a sandbox in the task's starting state, for Grade to use up.
@@ -129,7 +133,7 @@ func (w *Work) Save(ctx context.Context) (Saved, error) {
 	}
 	var archive filediff.Archive
 	defer archive.Close()
-	old, err := w.original(ctx, &archive, slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return w.before[name] == "" }))
+	old, err := w.original(ctx, &archive, slices.DeleteFunc(slices.Clone(c.names), func(name string) bool { return w.before[name] == "" && !w.Lacking }))
 	patch := filediff.Patch{Secret: func(content string) bool { return redact.From(ctx).Name(content) != content }}
 	if err == nil {
 		err = patch.Add(ctx, old, c.main.Without(old), c.names)
