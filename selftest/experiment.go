@@ -176,7 +176,7 @@ func (e Experiment) validate() error {
 	refuse(e.Timeout < 0, "Timeout cannot be negative")
 	for i, arm := range e.Arms {
 		refuse(arm.Name == "", fmt.Sprintf("arm %d has no name", i+1))
-		installs := len(arm.Files)+len(arm.Env)+len(arm.MCP)+len(arm.Skills)+len(arm.Plugins)+len(arm.Edits) > 0
+		installs := len(arm.Files)+len(arm.Env)+len(arm.MCP)+len(arm.Skills)+len(arm.Plugins)+len(arm.Edits)+len(arm.Without) > 0
 		refuse(e.Chat != nil && installs, fmt.Sprintf("the arm %q installs something, and a chat model can be given only Instructions", arm.Name))
 		refuse(arm.Ref != "" && len(arm.Skills)+len(arm.Plugins)+len(arm.MCP) == 0, fmt.Sprintf("the arm %q has a Ref, which applies to Skills, Plugins and MCP servers; for Instructions use ReadPrompt", arm.Name))
 	}

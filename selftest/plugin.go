@@ -13,6 +13,7 @@ import (
 
 	"github.com/agenteval/agenteval/fixtures/model"
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/gitx"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
@@ -132,22 +133,34 @@ func ReadPrompt(ctx context.Context, name, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	dir, file := name, ""
-	if !info.IsDir() {
-		dir, file = filepath.Dir(name), filepath.Base(name)
+	part := name
+	if info.IsDir() {
+		part = filepath.Join(name, "prompts")
 	}
-	from := workingTree(dir)
 	if ref != "" {
-		from = committedTree(ctx, dir, ref)
+		dir, err := cache.TempDir("ref")
+		if err != nil {
+			return "", err
+		}
+		defer os.RemoveAll(dir)
+		if part, err = filepath.Abs(part); err != nil {
+			return "", err
+		}
+		if part, err = gitx.Export(ctx, part, ref, dir); err != nil {
+			return "", err
+		}
 	}
-	if file != "" {
-		return from.text(file)
+	from := workingTree(filepath.Dir(part))
+	if !info.IsDir() {
+		return from.text(filepath.Base(part))
+	} else if ref == "" {
+		from = pluginTree(name)
 	}
 	modules, err := readModules(from)
 	return compose(modules), err
 }
 
-// A source is a folder, as it is or as it was.
+// A source is a folder.
 type source struct {
 	read func(name string) ([]byte, error)
 	list func(dir string) ([]string, error) // nothing if dir is absent
@@ -179,21 +192,6 @@ func pluginTree(root string) source {
 		return workingTree(root).read(name)
 	}
 	return s
-}
-
-func committedTree(ctx context.Context, root, ref string) source {
-	return source{
-		read: func(name string) ([]byte, error) {
-			return gitx.Run(ctx, root, nil, "cat-file", "blob", "--end-of-options", ref+":./"+name)
-		},
-		list: func(dir string) (names []string, err error) {
-			listing, err := gitx.Run(ctx, root, nil, "ls-tree", "-z", "--name-only", "--end-of-options", ref, dir+"/")
-			for name := range strings.SplitSeq(string(listing), "\x00") {
-				names = append(names, path.Base(name))
-			}
-			return names, err
-		},
-	}
 }
 
 func (s source) text(name string) (string, error) {

@@ -27,6 +27,7 @@ func (r *runner) after(dir string, result *report.Report) error {
 	if result.Counts.Pass+result.Counts.Fail == 0 {
 		return nil
 	}
+	r.roster.Compare(dir, result)
 	all := r.standings(result)
 	page := r.resultsPage(dir, result, all)
 	file := filepath.Join(dir, "results.md")

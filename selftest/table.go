@@ -153,6 +153,9 @@ func (r *runner) conclusions(result *report.Report, all []standing) []string {
 	}
 	lines = append(lines, r.triggerRates(all)...)
 	for _, c := range result.Comparisons {
+		if c.Requests != nil && c.Treatment.Arm == r.treatment().Name {
+			lines = append(lines, c.Requests.Describe()[0])
+		}
 		m, ok := c.Metric(totalScore)
 		if !ok || c.Treatment.Arm != r.treatment().Name {
 			continue
