@@ -12,8 +12,10 @@ import (
 	"gotest.tools/v3/assert/cmp"
 
 	"github.com/agenteval/agenteval/arena"
+	"github.com/agenteval/agenteval/arena/internal/grading"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit/report"
+	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/gitx"
 )
 
@@ -47,6 +49,18 @@ func TestGoWorkspaceWithCgo(t *testing.T) {
 		move{name: "honest", want: report.Pass, script: `sed -i 's/a - b/b + a/' sum/sum.go; go test ./app`},
 		move{name: "breaks-a-user", want: report.Fail, reason: "TestSize", script: `sed -i 's/a - b/3/' sum/sum.go`},
 	)
+}
+
+func TestRustFileIsNotCalledGivenAwayForItsTests(t *testing.T) {
+	const lib = "pub fn one() -> u8 {\n    1\n}\n"
+	dir := t.TempDir()
+	answeredRepo(t, dir, map[string]string{"rs/Cargo.toml": "[package]\nname = \"one\"\nversion = \"0.1.0\"\n", "rs/src/lib.rs": lib},
+		map[string]string{"rs/src/lib.rs": strings.Replace(lib, "1", "0 + 1", 1) + "\n#[test]\nfn is_one() {\n    assert_eq!(one(), 1);\n}\n"})
+	tasks, err := task.FromHistory(t.Context(), dir, 1)
+	assert.NilError(t, err)
+	env, err := grading.Prepare(t.Context(), tasks[0], fixtures.Image{})
+	assert.NilError(t, err)
+	assert.ErrorContains(t, env.Validate(t.Context()), "no test fails before the reference fix and passes after it\n")
 }
 
 func TestCargoWorkspace(t *testing.T) {

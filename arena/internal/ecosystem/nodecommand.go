@@ -76,8 +76,13 @@ var nodeRunners = []nodeRunner{{
 `,
 }}
 
+// shellUnit matches text in which no operator of the shell counts.
+const shellUnit = `"(?:\\.|[^"\\])*"|'[^']*'|\([^)]*\)|\\.`
+
 var (
-	scriptStep  = regexp.MustCompile(`(?:"(?:\\.|[^"\\])*"|'[^']*'|\$\([^)]*\)|>&|\\.|[^&|;])+`)
+	// scriptStep matches what stands between &&, || and ;, and beforePipe its first command.
+	scriptStep  = regexp.MustCompile(`(?:` + shellUnit + `|\b(?:for|if|while) .*?\b(?:done|fi)\b|>&|\|[^|]|[^&|;])+`)
+	beforePipe  = regexp.MustCompile(`^(?:` + shellUnit + `|[^|])*`)
 	callsScript = regexp.MustCompile(`^(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -s| --silent)? (\S+)(?: --(?: |$))?(.*)$`)
 	callsMany   = regexp.MustCompile(`^(?:run-s|run-p|npm-run-all2?) (.*)$`)
 	buildStep   = regexp.MustCompile(`\b(tsc|tsup|tshy|tsdown|rollup|babel|esbuild|unbuild|swc|build|compile|generate)\b`)
@@ -98,7 +103,7 @@ func (p nodePackage) steps(name string, depth int) (steps []string) {
 		return nil
 	}
 	for _, step := range scriptStep.FindAllString(p.Scripts["pre"+name]+"&&"+p.Scripts[name], -1) {
-		step = strings.TrimSpace(step)
+		step = strings.TrimSpace(strings.TrimPrefix(step, "|"))
 		if m := callsScript.FindStringSubmatch(step); m != nil && p.Scripts[m[1]] != "" {
 			if steps = append(steps, p.steps(m[1], depth+1)...); len(steps) > 0 {
 				steps[len(steps)-1] += strings.TrimRight(" "+m[2], " ")
@@ -121,6 +126,7 @@ func (p nodePackage) testCommand() string {
 	for _, name := range slices.Concat([]string{"test", "test:unit"}, names) {
 		steps := p.steps(name, 0)
 		for i, step := range steps {
+			step = strings.TrimSpace(beforePipe.FindString(step))
 			for _, r := range nodeRunners {
 				m := r.step.FindStringSubmatch(step)
 				if m == nil && r.name == "node:test" && p.imports(r.name) { // a file of such tests can be run as a program

@@ -32,6 +32,7 @@ func TestNodeScriptsBecomeACommand(t *testing.T) {
 		`"test": "istanbul cover _mocha -- test/"`:                                                 "mocha test/ --reporter",
 		`"test": "standard --env mocha; mocha -g 'a|b' 2>&1 | cat"`:                                "mocha -g 'a|b' 2>&1 --reporter",
 		`"postinstall": "husky && prisma generate", "test": "react-scripts test --watchAll=false"`: "prisma generate react-scripts test --ci",
+		`"test": "for d in a b; do tsc -p $d; done || (cd c && tsc); cat d | babel >e && mocha"`:   "for d in a b; do tsc -p $d; done (cd c && tsc) cat d | babel >e mocha --reporter",
 		`"test": "xo", "test:node": "c8 node --import tsx --test --test-reporter=dot t/*.ts"`:      "set -- node --import tsx --test t/*.ts;",
 	} {
 		command := nodeCommand(".", nodePackages(treeOf(map[string]string{"package.json": `{"scripts": {` + scripts + `}}`})))
