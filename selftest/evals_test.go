@@ -31,7 +31,7 @@ func folderOf(t *testing.T, files map[string]string) string {
 func TestAPluginsCasesRunOnTheirOwnTerms(t *testing.T) {
 	p := load(t, folderOf(t, map[string]string{
 		".claude-plugin/plugin.json": `{"name": "writer"}`, "skills/notes/SKILL.md": notesSkill,
-		".mcp.json":                   `{"mcpServers": {"tracker": {"type": "http", "url": "http://127.0.0.1:1"}}}`,
+		".mcp.json":                   `{"mcpServers": {"tracker": {"type": "http", "url": "http://127.0.0.1:1"}, "idle": {"command": "absent"}}}`,
 		"evals/mocks/tracker/find.md": "---\nexpect: {id: number}\n---\nBug {{input.id}} is closed.",
 		"evals/group/one/make.sh":     `git init -q -b trunk && cp "$(dirname "$0")/seed.txt" kept.txt && git add . && git commit -qm Seed`,
 		"evals/group/one/seed.txt":    "untouched",

@@ -214,13 +214,14 @@ func missing(name string) error { return fmt.Errorf("%s: %w", name, fs.ErrNotExi
 
 // untouched returns a file as the agent found it.
 func (r *runner) untouched(ctx context.Context, trial *evalkit.Trial, name string) ([]byte, error) {
-	s := r.Scenarios[trial.Case]
-	for _, files := range []map[string]string{r.arm(trial).Files, s.Files} {
-		if content, ok := files[name]; ok {
-			return []byte(content), nil
-		}
-	}
-	if s.Fixture+s.Setup == "" {
+	s, arm := r.Scenarios[trial.Case], r.arm(trial)
+	if content, ok := arm.Files[name]; ok {
+		return []byte(content), nil
+	} else if slices.ContainsFunc(arm.Without, func(gone string) bool { return strings.HasPrefix(name+"/", path.Clean(gone)+"/") }) {
+		return nil, missing(name)
+	} else if content, ok := s.Files[name]; ok {
+		return []byte(content), nil
+	} else if s.Fixture+s.Setup == "" {
 		return nil, missing(name)
 	}
 	sb, err := r.start(ctx, &agent.Kit{}, trial.Case)

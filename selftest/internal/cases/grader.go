@@ -104,11 +104,11 @@ func (g grader) String() string {
 	case "regex":
 		return fmt.Sprintf("%s %s /%s/%s", cmp.Or(g.Target, lastMessage), cmp.Or(g.Match, "contains"), g.Pattern, g.Flags)
 	case "tool_used":
-		most := "any number of"
-		if g.Max != nil {
-			most = strconv.Itoa(*g.Max)
+		least, use := *cmp.Or(g.Min, new(1)), toolUse{g.Tool, g.InputMatch}
+		if g.Max == nil {
+			return fmt.Sprintf("%d or more calls of %v", least, use)
 		}
-		return fmt.Sprintf("from %d to %s calls of %v", *cmp.Or(g.Min, new(1)), most, toolUse{g.Tool, g.InputMatch})
+		return fmt.Sprintf("%d to %d calls of %v", least, *g.Max, use)
 	case "tool_order":
 		return fmt.Sprintf("%v comes before %v", g.Before, g.After)
 	}

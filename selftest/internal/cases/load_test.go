@@ -126,7 +126,17 @@ func TestAPluginWithoutCasesOfItsOwnHasItsSkills(t *testing.T) {
 		"skills/a/evals/evals.json": `[{"prompt": "Note it.", "expected_skill": "notes"}]`,
 	})
 	assert.DeepEqual(t, suite.Cases, []Case{{Name: "a/eval-1", Prompt: "Note it.", Trigger: &Trigger{"notes", true}}}, anyPlace)
-	assert.Assert(t, len(suite.Plugins) == 1 && suite.Skills == nil, "its hooks are more than skills")
+	assert.Assert(t, len(suite.Plugins) == 1 && len(suite.Skills) == 1, "a skill's cases run with any agent")
+}
+
+func TestAPluginsServerStartsOnlyForCasesThatAskForIt(t *testing.T) {
+	suite := mustLoad(t, tree{
+		manifestFile: `{"name": "p", "mcpServers": {"db": {}, "db2": {}}}`, ".mcp.json": `{"mcpServers": {"web": {}, "git": {}}}`, "skills/a/" + skillFile: skillText,
+		"evals/c/case.yaml": `{execution: {prompt: Go., allowed_tools: ["mcp__plugin_p_web__*"]}, graders: [
+			{type: tool_used, tool: mcp__plugin_p_db2__save}, {type: tool_used, tool: mcp__plugin_p_git__push, min: 0, max: 0}]}`,
+	})
+	assert.DeepEqual(t, suite.Cases[0].Mocks, []Mock{{Server: "plugin_p_db"}, {Server: "plugin_p_git"}})
+	assert.Assert(t, len(suite.Notes) == 2 && suite.Skills == nil, "servers are more than skills")
 }
 
 func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {

@@ -21,7 +21,8 @@ import (
 	"github.com/agenteval/agenteval/internal/bounded"
 )
 
-// A Mock is a tool of a plugin's MCP server, with a canned answer.
+// A Mock is a tool of a plugin's MCP server, with a canned answer. One with no
+// Tool only keeps its server from starting.
 type Mock struct {
 	Server, Tool string // the server is named as Claude Code does: plugin_<plugin>_<server>
 	Description  string
@@ -51,8 +52,7 @@ func (l *loader) readMocks(c *Case, folders []string) error {
 	} else if len(l.Plugins) > 1 {
 		return errors.New("mocks are not supported for several plugins at once")
 	}
-	manifest, _ := l.manifest(l.Plugins[0])
-	prefix := notInToolName.ReplaceAllString("plugin_"+cmp.Or(manifest.Get("name").Str, path.Base(l.host(l.Plugins[0])))+"_", "_")
+	prefix := l.serverPrefix(l.Plugins[0])
 	tools, listed := map[string]mockFile{}, map[string]gjson.Result{}
 	for _, folder := range folders {
 		layer, known := l.mockLayers[folder]
@@ -81,6 +81,41 @@ func (l *loader) readMocks(c *Case, folders []string) error {
 		}
 	}
 	return nil
+}
+
+func (l *loader) serverPrefix(plugin string) string {
+	manifest, _ := l.manifest(plugin)
+	return notInToolName.ReplaceAllString("plugin_"+cmp.Or(manifest.Get("name").Str, path.Base(l.host(plugin)))+"_", "_")
+}
+
+// silenceServers gives an empty stand-in to each of the plugin's servers that no
+// case mocks or asks for. The cases count on that: Claude Code starts none by default.
+func (l *loader) silenceServers(plugin string) {
+	manifest, _ := l.manifest(plugin)
+	for _, source := range append(manifest.Get("mcpServers").Array(), gjson.Parse(`".mcp.json"`)) {
+		if source.Type == gjson.String {
+			source, _ = l.json(path.Join(plugin, source.Str)) // its faults are found when it is installed
+		}
+		if inner := source.Get("mcpServers"); inner.Exists() {
+			source = inner
+		}
+		for _, name := range slices.Sorted(maps.Keys(source.Map())) {
+			server := l.serverPrefix(plugin) + notInToolName.ReplaceAllString(name, "_")
+			asked := slices.ContainsFunc(l.tools, func(tool string) bool {
+				start, wild := strings.CutSuffix(tool, "*")
+				return strings.HasPrefix(tool+"__", "mcp__"+server+"__") || wild && strings.HasPrefix("mcp__"+server, start)
+			})
+			if asked || slices.ContainsFunc(l.Cases, func(c Case) bool {
+				return slices.ContainsFunc(c.Mocks, func(m Mock) bool { return m.Server == server })
+			}) {
+				continue
+			}
+			l.note("the MCP server %s is not started: no case mocks it, or names its tools in allowed_tools or a grader", name)
+			for i := range l.Cases {
+				l.Cases[i].Mocks = append(l.Cases[i].Mocks, Mock{Server: server})
+			}
+		}
+	}
 }
 
 // A mockLayer is one mocks folder, by the tools' full names.
@@ -217,7 +252,7 @@ func (m Mock) answer(input []byte) (text string, isError bool) {
 func StandIn(name string, mocks []Mock) http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: name, Version: "1"}, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
 	for _, m := range mocks {
-		if m.Server != name {
+		if m.Server != name || m.Tool == "" {
 			continue
 		}
 		server.AddTool(&mcp.Tool{Name: m.Tool, Description: m.Description, InputSchema: m.Schema}, func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

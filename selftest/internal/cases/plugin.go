@@ -187,6 +187,7 @@ func (l *loader) readCase(dir string, mocks []string) (Case, error) {
 	if err := errors.Join(problems...); err != nil || len(def.Graders) == 0 {
 		return c, err
 	}
+	l.tools = append(l.tools, neededTools(run.AllowedTools, def.Graders)...)
 	if def.Runs > 0 {
 		l.runs = append(l.runs, def.Runs)
 	}
@@ -200,17 +201,24 @@ func (l *loader) readCase(dir string, mocks []string) (Case, error) {
 	return c, err
 }
 
-// ungranted returns the tools that change things and that a case, in listing its
-// tools, left out. A grader that needs files or such a tool counts on a grant.
-func ungranted(allowed []string, graders []grader) []string {
+// neededTools are those that a case allows, or that a grader of its counts on.
+func neededTools(allowed []string, graders []grader) []string {
 	needed := slices.Clone(allowed)
 	for _, g := range graders {
-		if g.readsFiles() {
-			return nil
-		} else if g.Max == nil || *g.Max > 0 {
+		if g.Max == nil || *g.Max > 0 {
 			needed = append(needed, g.Tool, g.Before.Tool, g.After.Tool)
 		}
 	}
+	return needed
+}
+
+// ungranted returns the tools that change things and that a case, in listing its
+// tools, left out. A grader that needs files or such a tool counts on a grant.
+func ungranted(allowed []string, graders []grader) []string {
+	if slices.ContainsFunc(graders, grader.readsFiles) {
+		return nil
+	}
+	needed := neededTools(allowed, graders)
 	return slices.DeleteFunc([]string{"Bash", "Edit", "NotebookEdit", "Write"}, func(tool string) bool {
 		return allowed == nil || slices.ContainsFunc(needed, func(entry string) bool { return strings.HasPrefix(entry, tool) })
 	})

@@ -35,7 +35,7 @@ var ErrNone = errors.New("no evals/evals.json, and no folder below evals with a 
 type Suite struct {
 	Cases []Case
 	// Plugins are installed for Claude Code. Skills are installed if there are
-	// none, or for another agent: they are set only if they are all that the plugins hold.
+	// none, or for another agent: for a plugin's own cases, only if they are all that it holds.
 	Plugins, Skills []string
 	Runs            int      // 0 if no case says
 	Notes           []string // what was read and is not used
@@ -87,6 +87,7 @@ type loader struct {
 	unused     map[string][]string // keys, by file
 	runs       []int
 	models     []string
+	tools      []string             // those that cases allow or require
 	mockLayers map[string]mockLayer // by folder
 }
 
@@ -155,7 +156,8 @@ func (l *loader) skillsIn(dir string) (skills []string) {
 
 // chooseSubject turns the folders that are under test into paths on the host.
 func (l *loader) chooseSubject(hasManifest bool, skills []string) {
-	if l.Plugins == nil || slices.Equal(l.Plugins, []string{"."}) {
+	skillsCases := l.Plugins == nil
+	if skillsCases || slices.Equal(l.Plugins, []string{"."}) {
 		if l.Plugins = nil; hasManifest && !slices.Equal(skills, []string{"."}) || l.holdsMoreThanSkills(".") {
 			l.Plugins = []string{"."}
 		}
@@ -165,12 +167,15 @@ func (l *loader) chooseSubject(hasManifest bool, skills []string) {
 			skills = append(skills, l.skillsIn(plugin)...)
 		}
 	}
-	if !slices.ContainsFunc(l.Plugins, l.holdsMoreThanSkills) {
+	if skillsCases || !slices.ContainsFunc(l.Plugins, l.holdsMoreThanSkills) {
 		for _, skill := range skills {
 			l.Skills = append(l.Skills, l.host(skill))
 		}
 	}
 	for i, plugin := range l.Plugins {
+		if !skillsCases {
+			l.silenceServers(plugin)
+		}
 		l.Plugins[i] = l.host(plugin)
 	}
 }
