@@ -42,6 +42,11 @@ func (r *runner) attempt(ctx context.Context, trial *evalkit.Trial) (report.Resu
 	if b.work.Live() {
 		trial.JudgeLive("its verifier runs in the agent's own container")
 	}
+	for _, service := range r.Services {
+		if r.Check != nil && service.State == nil {
+			trial.JudgeLive("Check may read the service " + service.Name + ", which has no State")
+		}
+	}
 	b.detail.Repairs = b.env.Task.Repairs
 	return report.Result{Detail: b.detail}, err
 }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -103,4 +105,26 @@ func TestADatabaseBesideTheAgentAndTheTests(t *testing.T) {
 	after := testenv.Child(t, "EVALKIT_REGRADE="+first.Run, "WANT=plum").Report(t, "s")
 	assert.DeepEqual(t, outcomes(after), []string{"schema/worker: fail"})
 	assert.Check(t, is.Contains(after.Cases[0].Reason, `the table holds "quince\n"`))
+}
+
+func TestARegradeDoesNotCheckAFreshService(t *testing.T) {
+	if testenv.InChild() {
+		arena.Run(t, arena.Experiment{
+			ID: "s", Tasks: []task.Task{sayYes()}, Agents: []agent.Agent{script("worker", "true")}, CheckOnly: true,
+			Services: []fixtures.Service{{Name: "web", Port: 8080, Start: func(context.Context) (string, func(), error) {
+				web := httptest.NewServer(http.NotFoundHandler())
+				return web.Listener.Addr().String(), web.Close, nil
+			}}},
+			Check: func(context.Context, arena.Attempt) error {
+				if os.Getenv("EVALKIT_REGRADE") != "" {
+					return errors.New("the service is empty")
+				}
+				return nil
+			},
+		})
+		return
+	}
+	t.Parallel()
+	again := testenv.Child(t, "EVALKIT_REGRADE="+testenv.Child(t).Run)
+	assert.DeepEqual(t, outcomes(again.Report(t, "s")), []string{"yes/worker: pass"})
 }
