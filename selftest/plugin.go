@@ -22,8 +22,8 @@ import (
 type Plugin struct {
 	Root string
 	// Plugins are what the treatment installs in Claude Code. Skills are installed
-	// in their place if there are none, or in another agent; they are set only if
-	// the plugins hold nothing else.
+	// in their place if there are none, or in another agent; for a plugin's own
+	// cases, they are set only if it holds nothing else.
 	Plugins, Skills []string
 	// Repeat is the number of runs that the cases ask for, or 0.
 	Repeat int
