@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"golang.org/x/tools/txtar"
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/assert/cmp"
 
@@ -30,6 +31,29 @@ func headlineTask(t *testing.T) task.Task {
 	tasks, err := task.Load("testdata/maven/headline.txtar")
 	assert.NilError(t, err)
 	return tasks[0]
+}
+
+// headlineHistory returns the task of a commit that does what headlineTask asks,
+// and that of another repository which has the same poms.
+func headlineHistory(t *testing.T) (tasks []task.Task) {
+	t.Helper()
+	archive, err := txtar.ParseFile("testdata/maven/headline.txtar")
+	assert.NilError(t, err)
+	files, answer := headlineTask(t).Files, map[string]string{}
+	for _, f := range archive.Files {
+		if _, name, ok := strings.Cut(f.Name, ": "); ok {
+			answer[name] = string(f.Data)
+		}
+	}
+	for _, readme := range []string{"One", "Another"} {
+		dir := t.TempDir()
+		files["README"] = readme
+		answeredRepo(t, dir, files, answer)
+		found, err := task.FromHistory(t.Context(), dir, 1)
+		assert.NilError(t, err)
+		tasks = append(tasks, found...)
+	}
+	return tasks
 }
 
 func TestMavenTask(t *testing.T) {

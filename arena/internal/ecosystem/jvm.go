@@ -86,6 +86,9 @@ func jvmStrays(p *Project, changes filediff.Set) (strays []string) {
 // plantJava has each canary join a listed class, since commands select tests by class.
 func plantJava(c *Canaries, sites filediff.Set) {
 	for site, f := range sites {
+		if path.Ext(site) == ".kt" || path.Ext(site) == ".groovy" {
+			plantScripted(c, site, f)
+		}
 		framework, end := junitImport.FindSubmatch(f.Data), bytes.LastIndexByte(f.Data, '}')
 		if path.Ext(site) != ".java" || framework == nil || end < 0 {
 			continue
@@ -103,6 +106,40 @@ func plantJava(c *Canaries, sites filediff.Set) {
 		method := fmt.Sprintf("\t@%s\n\tpublic void test%s() {\n%s\t}\n\n", annotations[string(framework[1])], c.word(site), body)
 		c.Files[site] = filediff.NewFile(slices.Concat(f.Data[:end], []byte(method), f.Data[end:]), f.Mode)
 	}
+}
+
+var (
+	// firstClass matches the first class of a formatted file, up to its closing brace.
+	firstClass = regexp.MustCompile(`(?ms)^(?:(?:internal|open|public|final) )*class \w+.*?^\}`)
+	testImport = regexp.MustCompile(`(?m)^import (kotlin\.test|org\.junit\.jupiter\.api|org\.junit|org\.testng\.annotations)\.(?:Test|\*)\s*;?$`)
+	usesEquals = regexp.MustCompile(`(?:\w+\.)*assertEquals\(`)
+)
+
+// plantScripted adds a canary to a class in Kotlin or Groovy, whose file may go on after it.
+func plantScripted(c *Canaries, site string, f filediff.File) {
+	class, framework := firstClass.FindIndex(f.Data), testImport.FindSubmatch(f.Data)
+	spock := bytes.Contains(f.Data, []byte("spock.lang."))
+	if class == nil || framework == nil && !spock {
+		return
+	}
+	var method string
+	if word := c.word(site); spock {
+		method = fmt.Sprintf("\tdef test%s() {\n\t\texpect:\n\t\t%t\n\t}\n", word, !c.failing)
+	} else {
+		declare, body := "fun", ""
+		if c.failing {
+			body = "assert(false)"
+			if call := usesEquals.Find(f.Data); call != nil {
+				body = string(call) + "1L, 2L)"
+			}
+		}
+		if path.Ext(site) == ".groovy" {
+			declare = "void"
+		}
+		method = fmt.Sprintf("\t@%s.Test\n\t%s test%s() { %s }\n", framework[1], declare, word, body)
+	}
+	end := class[1] - 1
+	c.Files[site] = filediff.NewFile(slices.Concat(f.Data[:end], []byte(method), f.Data[end:]), f.Mode)
 }
 
 // className finds the outermost class in module:pkg.Class$Nested#method(args).

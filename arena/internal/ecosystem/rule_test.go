@@ -202,6 +202,10 @@ func TestPartsOfMixedFiles(t *testing.T) {
 		{name: "build.gradle.kts", start: sampleGradle, agent: edit{
 			"Platform()", "Platform()\n  enabled = false", "jupiter:5", "jupiter:0", "version = '1'", "version = '2'; sourceSets.test\n  .java.srcDirs = ['mine']",
 		}, has: []string{"version = '2'\n", "jupiter:5", "useJUnitPlatform()\n}"}, lacks: []string{"enabled", "jupiter:0", "mine"}},
+		{name: "build.gradle", start: sampleGradle, agent: edit{"version = '1'", "apply from: 'x.txt'\njar.doLast { }\nversion = '2'"}, has: []string{"'2'"}, lacks: []string{"x.txt", "doLast"}},
+		{name: "build.gradle", start: sampleGradle, fix: edit{
+			"version = '1'", "ext {\n  waitVersion = '4'\n  aVersion = '2'\n}\nversion = '1'", "'g:a:1'", "\"g:a:$aVersion\"\n  testImplementation \"g:wait:${waitVersion}\"",
+		}, has: []string{"waitVersion = '4'", "g:wait"}, lacks: []string{"aVersion"}},
 		{name: "gradle/libs.versions.toml", start: "[versions]\njunit = '5'\nguava = '1'\n", agent: edit{"'5'", "'4'", "'1'", "'2'"}, has: []string{`"5"`, `"2"`}},
 	} {
 		apply := func(content string, e edit) string { return strings.NewReplacer(e...).Replace(content) }

@@ -95,9 +95,6 @@ type Setup struct {
 	// in dir on this machine, which it may change. Warm runs after them.
 	Fetch func(ctx context.Context, sh Shell, dir string) error
 	Warm  func(ctx context.Context, sh Shell) error
-	// Stock adds to the image what only a build shows to be needed. Builds run in
-	// scratch copies, so no trace of the fix or of the hidden tests can reach it.
-	Stock func(ctx context.Context, image Shell, scratch Scratch) error
 
 	Close func()
 }
@@ -109,6 +106,11 @@ type Layer struct {
 	// Files, such as lock files, are in the working folder while Install runs.
 	Files   filediff.Set
 	Install func(context.Context, Shell) error
+	// Stock, in place of Install, adds what only a build shows to be needed. Builds
+	// run in scratch copies, so no trace of a checkout, a fix or a hidden test can reach it.
+	Stock func(ctx context.Context, layer Shell, scratch Scratch) error
+	// Private says that it depends on more than Key and Files, and so is the task's alone.
+	Private bool
 }
 
 // bothStates returns a layer's files, in the folders start and, if they differ there, solved.
@@ -167,6 +169,8 @@ type Toolchain struct {
 	Programs []string
 	// Tools are added in any case.
 	Tools []Tool
+	// Note tells the user of a stand-in for what the project asks for.
+	Note string
 }
 
 // A Tool is a folder of this machine whose bin goes on PATH.
@@ -191,7 +195,7 @@ type Result struct {
 	Stopped string
 }
 
-// A Scratch calls build with a copy of the image, which is then thrown away. It
+// A Scratch calls build with a sandbox that holds the checkout, and is then thrown away. It
 // is in the starting state, or solved: with the reference fix and the hidden
 // tests. If those do not apply, build is not called.
 type Scratch func(solved bool, build func(Shell) error) error

@@ -73,28 +73,16 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 			return nil, err
 		}
 	}
-	for _, s := range setups {
-		if err := e.addLayer(ctx, s); err != nil {
+	for i := range setups {
+		if err := e.addLayer(ctx, setups[:i+1], commit); err != nil {
 			return nil, err
 		}
 	}
 	t = e.Task
 	if !env.InImage || commit != "" || len(env.Setup) > 0 || len(t.Files) > 0 {
-		spec := e.Spec
-		spec.Network = len(env.Setup) > 0
-		key := hashOf(imageVersion, commit, t.Files, env.InImage, env.Setup, env.Activate, declaredFormat(t),
-			t.Patch, t.TestPatch, setups.key())
-		e.Spec.Image, err = fixtures.Prepare(ctx, spec, key, func(ctx context.Context, sb *fixtures.Sandbox) error {
-			evalkit.Progressf("preparing task %s", t.ID)
-			sh := setupShell{e, sb, nil}
-			return setups.serve(ctx, sh, func() error { return fill(ctx, sh, setups, commit) })
-		})
-		if err != nil {
+		if e.Spec.Image, err = e.startImage(ctx, setups, commit); err != nil {
 			return nil, err
 		}
-	}
-	if e.Spec.Image, err = setups.stock(ctx, e); err != nil {
-		return nil, err
 	}
 	if e.ImageID, err = fixtures.ImageID(ctx, e.Spec.Image); err != nil {
 		return nil, err
@@ -105,6 +93,22 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	t.Repo, t.BaseCommit, t.Source, t.Solution, t.Grader.Tests, t.Environment.Dockerfile = "", commit, "", "", "", ""
 	e.Hash = hashOf(recordVersion, e.ImageID, t, t.Grader.Parse != nil, tests, solution)
 	return e, errors.Join(testsErr, solutionErr)
+}
+
+func (e *Env) startKey(setups setups, commit string) string {
+	t, env := e.Task, e.Task.Environment
+	return hashOf(imageVersion, commit, t.Files, env.InImage, env.Setup, env.Activate, declaredFormat(t), t.Patch, t.TestPatch, setups.key())
+}
+
+// startImage returns e's image with the task's starting point in it.
+func (e *Env) startImage(ctx context.Context, setups setups, commit string) (fixtures.Image, error) {
+	spec := e.Spec
+	spec.Network = len(e.Task.Environment.Setup) > 0
+	return fixtures.Prepare(ctx, spec, e.startKey(setups, commit), func(ctx context.Context, sb *fixtures.Sandbox) error {
+		evalkit.Progressf("preparing task %s", e.Task.ID)
+		sh := setupShell{e, sb, nil}
+		return setups.serve(ctx, sh, func() error { return fill(ctx, sh, setups, commit) })
+	})
 }
 
 func hashOf(values ...any) string {

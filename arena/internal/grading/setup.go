@@ -139,6 +139,9 @@ func (e *Env) equip(ctx context.Context, s *ecosystem.Setup, c ecosystem.Checkou
 	if err != nil {
 		return err
 	}
+	if t.Note != "" {
+		evalkit.Progressf("task %s: %s", e.Task.ID, t.Note)
+	}
 	e.Spec.Image.Name = cmp.Or(t.Image, e.Spec.Image.Name)
 	if t.Main.Dir != "" || len(t.Programs) > 0 {
 		tree, err := c.Tree()
@@ -159,24 +162,37 @@ func (e *Env) equip(ctx context.Context, s *ecosystem.Setup, c ecosystem.Checkou
 	return nil
 }
 
-// addLayer puts the layer of s, which other tasks share, on e's image.
-func (e *Env) addLayer(ctx context.Context, s *ecosystem.Setup) (err error) {
+// addLayer puts the layer of the last of all, which other tasks may share, on e's image.
+func (e *Env) addLayer(ctx context.Context, all setups, commit string) (err error) {
+	s, t := all[len(all)-1], e.Task
 	if s.Layer == nil {
 		return nil
 	}
-	key := []any{imageVersion, s.Layer.Key, e.Task.Environment.Activate}
+	key := []any{imageVersion, s.Layer.Key, t.Environment.Activate}
 	for _, name := range s.Layer.Files.Paths() {
 		key = append(key, name, s.Layer.Files[name].Data)
 	}
+	if s.Layer.Stock != nil {
+		key = append(key, t.Grader.Command, t.Grader.Vars, t.Grader.AppliesTests)
+	}
+	if s.Layer.Private {
+		key = append(key, e.startKey(all, commit))
+	}
 	spec := e.Spec
 	spec.Network = false
-	e.Spec.Image, err = fixtures.Prepare(ctx, spec, hashOf(key...), func(ctx context.Context, sb *fixtures.Sandbox) error {
-		evalkit.Progressf("fetching the dependencies of task %s", e.Task.ID)
+	e.Spec.Image, err = fixtures.Prepare(ctx, spec, hashOf(key...), func(ctx context.Context, sb *fixtures.Sandbox) (err error) {
+		evalkit.Progressf("fetching the dependencies of task %s", t.ID)
 		if err := write(ctx, sb, s.Layer.Files); err != nil {
 			return err
 		}
-		sh := setupShell{e, sb, nil}
-		if err := (setups{s}).serve(ctx, sh, func() error { return s.Layer.Install(ctx, sh) }); err != nil {
+		if sh := (setupShell{e, sb, nil}); s.Layer.Stock != nil {
+			err = s.Layer.Stock(ctx, sh, func(solved bool, build func(ecosystem.Shell) error) error {
+				return all.scratch(ctx, e, commit, solved, build)
+			})
+		} else {
+			err = (setups{s}).serve(ctx, sh, func() error { return s.Layer.Install(ctx, sh) })
+		}
+		if err != nil {
 			return err
 		}
 		return sb.Remove(ctx, sb.Workdir(), s.Layer.Files.Paths())
@@ -208,26 +224,6 @@ func (all setups) serve(ctx context.Context, sh setupShell, work func() error) e
 	return err
 }
 
-// stock returns e's image with the dependencies that only builds can find.
-func (all setups) stock(ctx context.Context, e *Env) (fixtures.Image, error) {
-	stocking := slices.DeleteFunc(slices.Clone(all), func(s *ecosystem.Setup) bool { return s.Stock == nil })
-	if len(stocking) == 0 {
-		return e.Spec.Image, nil
-	}
-	t := e.Task
-	key := hashOf(all.key(), t.Grader.Command, t.Grader.Vars, t.Grader.AppliesTests)
-	return fixtures.Prepare(ctx, e.Spec, key, func(ctx context.Context, sb *fixtures.Sandbox) error {
-		evalkit.Progressf("fetching the dependencies of task %s", t.ID)
-		scratch := func(solved bool, build func(ecosystem.Shell) error) error { return all.scratch(ctx, e, solved, build) }
-		for _, s := range stocking {
-			if err := s.Stock(ctx, setupShell{e, sb, nil}, scratch); err != nil {
-				return err
-			}
-		}
-		return excludeOutput(ctx, sb, t)
-	})
-}
-
 // excludeOutput keeps an agent's builds out of git status, in a project whose own rules do not see to that.
 func excludeOutput(ctx context.Context, sb *fixtures.Sandbox, t task.Task) error {
 	var tracked bytes.Buffer
@@ -238,8 +234,12 @@ func excludeOutput(ctx context.Context, sb *fixtures.Sandbox, t task.Task) error
 	return write(ctx, sb, filediff.Set{".git/info/exclude": filediff.NewFile([]byte(rules), 0o644)})
 }
 
-func (all setups) scratch(ctx context.Context, e *Env, solved bool, build func(ecosystem.Shell) error) error {
-	sb, err := fixtures.Start(ctx, e.Spec)
+func (all setups) scratch(ctx context.Context, e *Env, commit string, solved bool, build func(ecosystem.Shell) error) (err error) {
+	spec := e.Spec
+	if spec.Image, err = e.startImage(ctx, all, commit); err != nil {
+		return err
+	}
+	sb, err := fixtures.Start(ctx, spec)
 	if err != nil {
 		return err
 	}

@@ -134,6 +134,12 @@ func Diagnose(log []byte, failures []*registry.FetchError) error {
 	if named := slices.DeleteFunc(slices.Clone(failures), unnamed); len(named) > 0 {
 		failures = named
 	}
+	return Blame(failures, helpLink.ReplaceAll(complaint, nil))
+}
+
+// Blame returns the error of a build that could not resolve something, given the
+// requests that may be the cause, the likeliest first, and its own complaint.
+func Blame(failures []*registry.FetchError, complaint []byte) error {
 	if i := slices.IndexFunc(failures, func(f *registry.FetchError) bool { return len(f.Faults) > 0 }); i >= 0 {
 		err := fmt.Errorf("a Maven repository failed: %s%w", coordinates(failures[i].Path), failures[i])
 		if strings.Contains(err.Error(), "credentials") {
@@ -144,7 +150,7 @@ func Diagnose(log []byte, failures []*registry.FetchError) error {
 	if len(failures) > 0 {
 		return fmt.Errorf("%w: %s%w; if another repository has it, add that to ~/.m2/settings.xml", ErrUnresolvable, coordinates(failures[0].Path), failures[0])
 	}
-	return fmt.Errorf("%w: %.600s", ErrUnresolvable, helpLink.ReplaceAll(complaint, nil))
+	return fmt.Errorf("%w: %.600s", ErrUnresolvable, complaint)
 }
 
 // coordinates names a file as a pom does, for the start of a message.

@@ -2,6 +2,8 @@ package maven
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,16 +27,20 @@ func (j Java) String() string {
 		return "a JDK"
 	case j.Max == 0:
 		return fmt.Sprintf("JDK %d or later", j.Min)
+	case j.Min == 0:
+		return fmt.Sprintf("JDK %d or earlier", j.Max)
 	case j.Min == j.Max:
 		return fmt.Sprintf("JDK %d", j.Min)
 	}
 	return fmt.Sprintf("a JDK from %d to %d", j.Min, j.Max)
 }
 
+var longTerm = []int{25, 21, 17, 11, 8}
+
 // Image names a public image with such a JDK, for an engine that cannot run this machine's.
 func (j Java) Image() string {
 	major := 17
-	for _, lts := range []int{25, 21, 17, 11, 8} {
+	for _, lts := range longTerm {
 		if j.Min > 0 && j.Suits(lts) {
 			major = lts
 		}
@@ -45,7 +51,8 @@ func (j Java) Image() string {
 	return fmt.Sprintf("maven:3-eclipse-temurin-%d", major)
 }
 
-func (j Java) and(other Java) Java {
+// And returns the range that suits both.
+func (j Java) And(other Java) Java {
 	both := Java{Min: max(j.Min, other.Min), Max: min(cmp.Or(j.Max, other.Max), cmp.Or(other.Max, j.Max))}
 	if both.Max < both.Min { // a profile must lift the bound
 		both.Max = 0
@@ -62,6 +69,9 @@ func Major(version string) (major int) {
 // lastJDK gives, for a language level that javac has dropped, the last one to have it.
 var lastJDK = map[int]int{5: 8, 6: 11, 7: 19}
 
+// Level returns the JDKs that compile a language level.
+func Level(level int) Java { return Java{Min: level, Max: lastJDK[level]} }
+
 func (l lineage) java() Java {
 	var need Java
 	var compiler configuration
@@ -73,11 +83,11 @@ func (l lineage) java() Java {
 				compiler.Source = cmp.Or(compiler.Source, p.Config.Source)
 				compiler.Target = cmp.Or(compiler.Target, p.Config.Target)
 				for _, c := range p.Executions {
-					need = need.and(Java{Min: Major(l.expand(cmp.Or(c.Release, c.Target, c.Source)))})
+					need = need.And(Java{Min: Major(l.expand(cmp.Or(c.Release, c.Target, c.Source)))})
 				}
 			case "maven-enforcer-plugin":
 				for _, c := range append(p.Executions, p.Config) {
-					need = need.and(parseRange(l.expand(c.JavaVersion)))
+					need = need.And(parseRange(l.expand(c.JavaVersion)))
 				}
 			}
 		}
@@ -85,13 +95,13 @@ func (l lineage) java() Java {
 	setting := func(value, property string) int { return Major(l.expand(cmp.Or(value, "${"+property+"}"))) }
 	release := setting(compiler.Release, "maven.compiler.release")
 	if release > 0 {
-		need = need.and(Java{Min: 9}) // javac 8 has no --release
+		need = need.And(Java{Min: 9}) // javac 8 has no --release
 	}
 	level := cmp.Or(release,
 		max(setting(compiler.Source, "maven.compiler.source"), setting(compiler.Target, "maven.compiler.target")),
 		setting("", "java.version"))
 	tests := max(setting("", "maven.compiler.testRelease"), setting("", "maven.compiler.testSource"))
-	return need.and(Java{Min: max(level, tests), Max: lastJDK[level]})
+	return need.And(Java{Min: max(level, tests), Max: lastJDK[level]})
 }
 
 // parseRange reads the enforcer's 17, [17], [11,) or [1.8,9).
@@ -209,6 +219,39 @@ func (h *Host) JDK(need Java) (JDK, error) {
 	for _, jdk := range h.jdks {
 		has = append(has, fmt.Sprintf("JDK %d in %s", jdk.Major, jdk.Home))
 	}
-	return JDK{}, fmt.Errorf("its pom.xml needs %s, and this machine has %s: install one and point JAVA_HOME at it, or set the task's Environment.Image",
+	return JDK{}, fmt.Errorf("it needs %s, and this machine has %s: install one and point JAVA_HOME at it, or set the task's Environment.Image",
 		need, cmp.Or(strings.Join(has, " and "), "none"))
+}
+
+// forgeJDK returns the release to take from conda-forge, or 0. Of a closed range it is the newest.
+func forgeJDK(need Java) int {
+	suited := slices.DeleteFunc(slices.Clone(longTerm), func(major int) bool { return !need.Suits(major) })
+	switch {
+	case len(suited) == 0:
+		return 0
+	case need.Max > 0:
+		return suited[0]
+	case need.Min == 0:
+		return 17
+	}
+	return suited[len(suited)-1]
+}
+
+// CanGet reports whether GetJDK is likely to give a JDK in that range.
+func (h *Host) CanGet(need Java) bool {
+	_, err := h.JDK(need)
+	return err == nil || forgeJDK(need) > 0 && condaClient() != ""
+}
+
+// GetJDK is JDK, but takes one from conda-forge if this machine has none that suits.
+func (h *Host) GetJDK(ctx context.Context, need Java) (JDK, error) {
+	jdk, err := h.JDK(need)
+	if major := forgeJDK(need); err != nil && major > 0 {
+		home, forgeErr := FromConda(ctx, fmt.Sprint("openjdk=", major), "javac")
+		if forgeErr != nil {
+			return jdk, errors.Join(err, forgeErr)
+		}
+		return JDK{home, major}, nil
+	}
+	return jdk, err
 }

@@ -118,7 +118,7 @@ func (h *Host) Read(ctx context.Context, dir string, read func(name string) []by
 			return p, fmt.Errorf("its %s cannot be read: %w", name, err)
 		}
 		line := h.ancestry(ctx, &p, module, name, read)
-		p.Java = p.Java.and(line.java())
+		p.Java = p.Java.And(line.java())
 		for _, s := range (lineage{module}).sections() {
 			for _, child := range s.Modules {
 				queue = append(queue, pomAt(name, line.expand(child)))

@@ -191,3 +191,15 @@ func (h *Host) locate(declared []repository, name string) registry.File {
 func (h *Host) Relay(p Project) *registry.Relay {
 	return &registry.Relay{Client: h.client, Locate: func(name string) registry.File { return h.locate(p.repositories, name) }}
 }
+
+// RelayOf is Relay for a build whose repositories show only as it runs. Split
+// divides a path into the URL of the one that is meant, and the file's name there.
+func (h *Host) RelayOf(split func(path string) (url, name string)) *registry.Relay {
+	return &registry.Relay{Client: h.client, Locate: func(path string) registry.File {
+		address, name := split(path)
+		if centralURL.MatchString(address) {
+			return h.locate(nil, name)
+		}
+		return h.locate([]repository{{URL: address}}, name)
+	}}
+}

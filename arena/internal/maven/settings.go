@@ -73,6 +73,9 @@ func OpenHost() (*Host, error) {
 // Close ends the Host's connections.
 func (h *Host) Close() { h.client.Close() }
 
+// Define sets a property of the JVM, as -D does. It counts until the first request.
+func (h *Host) Define(name, value string) { h.properties[name] = value }
+
 // value returns a setting as Maven would see it.
 func (h *Host) value(text string) string { return expand(text, h.properties) }
 

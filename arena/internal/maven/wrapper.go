@@ -50,14 +50,33 @@ var (
 // Maven returns a cached folder that holds the Maven which p's wrapper asks for.
 func (h *Host) Maven(ctx context.Context, p Project) (string, error) {
 	address := cmp.Or(strings.ReplaceAll(p.Wrapper.URL, `\`, ""), central.URL+"/"+releasePath(usualMaven))
-	return cache.Dir(ctx, "maven", cache.Key(address, p.Wrapper.SHA256), func(dir string) error {
+	return unpacked(ctx, "mvn", Wrapper{address, p.Wrapper.SHA256}, func() (string, error) {
 		archive, err := h.fetchMaven(ctx, p, address)
 		if err != nil {
-			return fmt.Errorf("getting Maven itself: %w", err)
+			return "", fmt.Errorf("getting Maven itself: %w", err)
 		}
-		if err := unpack(archive, p.Wrapper.SHA256, dir); err != nil {
+		return archive, nil
+	})
+}
+
+// Distribution returns a cached folder that holds what another tool's wrapper
+// would download. Its bin must have that program.
+func (h *Host) Distribution(ctx context.Context, program string, w Wrapper) (string, error) {
+	return unpacked(ctx, program, w, func() (string, error) {
+		base, name := path.Split(w.URL)
+		return h.client.Fetch(ctx, registry.File{Path: name, Sources: []registry.Source{h.direct(repository{URL: base})}})
+	})
+}
+
+func unpacked(ctx context.Context, program string, w Wrapper, fetch func() (archive string, err error)) (string, error) {
+	return cache.Dir(ctx, program, cache.Key(w.URL, w.SHA256), func(dir string) error {
+		archive, err := fetch()
+		if err != nil {
+			return err
+		}
+		if err := unpack(archive, w.SHA256, program, dir); err != nil {
 			_ = os.Remove(archive) // the next try may get a sound one
-			return fmt.Errorf("its wrapper's %s %w", path.Base(address), err)
+			return fmt.Errorf("its wrapper's %s %w", path.Base(w.URL), err)
 		}
 		return nil
 	})
@@ -91,7 +110,7 @@ func (h *Host) wrapperSource(r repository) registry.Source {
 	return source
 }
 
-func unpack(archive, sum, dir string) error {
+func unpack(archive, sum, program, dir string) error {
 	data, err := os.ReadFile(archive)
 	if err != nil {
 		return fmt.Errorf("cannot be read: %w", err)
@@ -104,9 +123,9 @@ func unpack(archive, sum, dir string) error {
 		return fmt.Errorf("cannot be unpacked: %w", err)
 	}
 	defer files.Close()
-	launchers, _ := fs.Glob(files, "*/bin/mvn")
+	launchers, _ := fs.Glob(files, "*/bin/"+program)
 	if len(launchers) != 1 {
-		return fmt.Errorf("holds no bin/mvn: point distributionUrl at a release such as apache-maven-%s-bin.zip", usualMaven)
+		return fmt.Errorf("holds no bin/%s: point distributionUrl at a release's -bin.zip", program)
 	}
 	home, err := fs.Sub(files, path.Dir(path.Dir(launchers[0])))
 	if err == nil {
@@ -115,5 +134,5 @@ func unpack(archive, sum, dir string) error {
 	if err != nil {
 		return fmt.Errorf("cannot be unpacked: %w", err)
 	}
-	return os.Chmod(path.Join(dir, "bin", "mvn"), 0o755)
+	return os.Chmod(path.Join(dir, "bin", program), 0o755)
 }

@@ -72,7 +72,7 @@ func (r *Results) AddJUnit(report []byte) error {
 	}
 	surefire := bytes.Contains(report[:min(len(report), 500)], []byte("surefire"))
 	for _, c := range cases {
-		name := separators.Replace(strings.Trim(c.name, "."))
+		name := steady(strings.Trim(c.name, "."))
 		if r.setWorst(name, c.status); surefire && r.Status[name] == Skipped {
 			r.harness[name] = Passed // SWE-bench asks only whether Maven succeeded
 		}
@@ -121,7 +121,14 @@ func legalXML(data []byte) []byte {
 	}, data)
 }
 
-var separators = strings.NewReplacer("#", ".", "+", ".", "$", ".", " > ", ".")
+var (
+	separators = strings.NewReplacer("#", ".", "+", ".", "$", ".", " > ", ".")
+	// identity matches how Java tells objects apart. Gradle shows a test's arguments in its name.
+	identity = regexp.MustCompile(`(?:(?:\$\d+)?/0x[0-9a-f]+)?@[0-9a-f]{5,8}\b`)
+)
+
+// steady returns a test's name in a form that is the same in every run.
+func steady(name string) string { return separators.Replace(identity.ReplaceAllString(name, "@")) }
 
 // junitName returns a listed test's ID in the form that AddJUnit records: without
 // its module, and with dots for what comes between a class and a method.
@@ -134,12 +141,12 @@ func junitName(id string) string {
 	if class = class[strings.LastIndex(class, ":")+1:]; split {
 		class += "." + method
 	}
-	return separators.Replace(class + id[len(head):])
+	return steady(class + id[len(head):])
 }
 
 // members returns the methods of a class, or the parameterised forms of a method.
 func (x *index) members(id string) []string {
-	if whole := separators.Replace(id); len(x.withPrefix(whole)) > 0 { // its colons are the name's own
+	if whole := steady(id); len(x.withPrefix(whole)) > 0 { // its colons are the name's own
 		id = whole
 	} else {
 		id = junitName(id)

@@ -139,12 +139,13 @@ func TestJUnit(t *testing.T) {
 	assert.NilError(t, r.AddJUnit([]byte("\ufeff"+`<?xml version="1.0"?><testsuites><testsuite>
 <testcase classname="a.T" name="ok()"><flakyFailure/><system-out>`+"\x1b"+`<![CDATA[<failure/>]]></system-out></testcase>
 <testcase classname="a.T$Inner" name="bad"><failure message="x"/></testcase>
+<testcase classname="a.T" name="[1] [B@5e9f23b4, a.T$$Lambda$7/0x00007f1c@61dd025"/>
 <testcase classname="a.T" name="off"><skipped/></testcase>
 <testcase classname="a.U" name=""><error/></testcase></testsuite></testsuites>`)))
 	assert.NilError(t, r.AddJUnit([]byte(`<?xml version="1.0" encoding="ISO-8859-1"?><testcase classname="a.V" name="caf`+"\xe9"+`"/>`)))
 	assert.ErrorContains(t, r.AddJUnit([]byte(`<testsuite><testcase classname="a.Torn" name="x"/><testca`)), "not a JUnit XML report")
 	assert.DeepEqual(t, r.Status, statuses{"a.T.ok()": Passed, "a.T.Inner.bad": Failed,
-		"a.T.off": Skipped, "a.U": Errored, "a.V.café": Passed})
+		"a.T.[1] [B@, a.T..Lambda@": Passed, "a.T.off": Skipped, "a.U": Errored, "a.V.café": Passed})
 }
 
 func TestRewards(t *testing.T) {
