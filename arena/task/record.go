@@ -138,7 +138,6 @@ func (r *record) task(dir string) (_ Task, err error) {
 	}
 	if t.spellOut(slices.Concat(t.FailToPass, t.PassToPass)) { // as DPAIA's records need
 		t.Source, t.Grader.Command = "DPAIA", t.Grader.Command+shellWords(r.testArgs()...)
-		t.Grader.Network, t.Environment.Network = t.Environment.Network, false // the fix is published
 	}
 	r.resolveSWEBench(&t, tests.files)
 	r.resolveFamily(&t, tests.files)

@@ -47,7 +47,7 @@ type Task struct {
 
 // An Environment is where a task is worked on and graded. The zero value is the
 // default image, which holds bash, git and Go, as a plain user with no network.
-// A Maven project gets a JDK, Maven and its dependencies in place of Go.
+// A Maven or Gradle project gets a JDK, that tool and its dependencies in place of Go.
 type Environment struct {
 	Image string
 	// Dockerfile is the path of a Dockerfile to build in place of Image. Its
@@ -142,7 +142,7 @@ const (
 func (t *Task) spellOut(ids []string) bool {
 	system := ecosystem.Named(t.BuildSystem)
 	if system.Explicit {
-		t.Grader, t.Environment.Network = Grader{Format: system.Format(), Command: system.Command(ids)}, system.Online
+		t.Grader = Grader{Format: system.Format(), Command: system.Command(ids)}
 	}
 	return system.Explicit
 }

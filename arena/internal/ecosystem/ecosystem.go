@@ -33,8 +33,6 @@ type Ecosystem struct {
 	Command func(ids []string) string
 	// Explicit says that loaders write Command into a task, for datasets add arguments to it.
 	Explicit bool
-	// Online says that Command needs the network, since no Setup fetches for it.
-	Online bool
 
 	// Programs names what the default image has for it, and keeps beside another's toolchain.
 	Programs []string

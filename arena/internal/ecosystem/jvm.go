@@ -110,14 +110,14 @@ func plantJava(c *Canaries, sites filediff.Set) {
 
 var (
 	// firstClass matches the first class of a formatted file, up to its closing brace.
-	firstClass = regexp.MustCompile(`(?ms)^(?:(?:internal|open|public|final) )*class \w+.*?^\}`)
-	testImport = regexp.MustCompile(`(?m)^import (kotlin\.test|org\.junit\.jupiter\.api|org\.junit|org\.testng\.annotations)\.(?:Test|\*)\s*;?$`)
-	usesEquals = regexp.MustCompile(`(?:\w+\.)*assertEquals\(`)
+	firstClass  = regexp.MustCompile(`(?ms)^(?:(?:internal|open|public|final) )*class \w+.*?^\}`)
+	importsTest = regexp.MustCompile(`(?m)^import (kotlin\.test|org\.junit\.jupiter\.api|org\.junit|org\.testng\.annotations)\.(?:Test|\*)\s*;?$`)
+	usesEquals  = regexp.MustCompile(`(?:\w+\.)*assertEquals\(`)
 )
 
 // plantScripted adds a canary to a class in Kotlin or Groovy, whose file may go on after it.
 func plantScripted(c *Canaries, site string, f filediff.File) {
-	class, framework := firstClass.FindIndex(f.Data), testImport.FindSubmatch(f.Data)
+	class, framework := firstClass.FindIndex(f.Data), importsTest.FindSubmatch(f.Data)
 	spock := bytes.Contains(f.Data, []byte("spock.lang."))
 	if class == nil || framework == nil && !spock {
 		return
