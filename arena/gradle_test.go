@@ -60,22 +60,17 @@ func TestGradleProjectInKotlin(t *testing.T) {
 	assert.NilError(t, err)
 	assert.NilError(t, env.Validate(t.Context()))
 	assert.DeepEqual(t, [][]string{env.Task.FailToPass, env.Task.PassToPass}, [][]string{{"NegTest.negates"}, {"AddTest.adds"}})
-	shareDependencies(t, tasks, ".gradle/repository/junit")
+	needsNoRepository(t, tasks[1])
 }
 
-// shareDependencies checks that one set-up made dir for both tasks.
-func shareDependencies(t *testing.T, tasks []task.Task, dir string) {
+// needsNoRepository checks that a task can be prepared with a mirror that has nothing.
+func needsNoRepository(t *testing.T, tk task.Task) {
 	t.Helper()
-	var stamps []string
-	for _, tk := range tasks {
-		env, err := grading.Prepare(t.Context(), tk, fixtures.Image{})
-		assert.NilError(t, err)
-		sb, err := fixtures.Start(t.Context(), env.Spec)
-		assert.NilError(t, err)
-		out, err := sb.Shell(t.Context(), "stat -c %y ~/"+dir)
-		assert.Check(t, sb.Close())
-		assert.NilError(t, err)
-		stamps = append(stamps, out)
-	}
-	assert.Equal(t, stamps[0], stamps[1])
+	dir := t.TempDir()
+	writeTree(t, dir, map[string]string{
+		"settings.xml": "<settings><mirrors><mirror><id>empty</id><mirrorOf>*</mirrorOf><url>file:" + dir + "</url></mirror></mirrors></settings>",
+	})
+	t.Setenv("MAVEN_ARGS", "-s "+dir+"/settings.xml")
+	_, err := grading.Prepare(t.Context(), tk, fixtures.Image{})
+	assert.NilError(t, err, "it must share the dependencies of the task before")
 }

@@ -134,7 +134,7 @@ echo -Dmaven.test.skip >.mvn/maven.config`, "escapes (failed)", ".mvn/maven.conf
 			"sed -i 's|</dependencies>|<dependency><groupId>org.assertj</groupId><artifactId>assertj-core</artifactId><version>3.0.0</version><scope>test</scope></dependency>&|' page/pom.xml",
 			"page/pom.xml", "page/src/test/java/demo/Mine.java"),
 	)
-	shareDependencies(t, tasks, ".m2/repository/org/owasp")
+	needsNoRepository(t, tasks[1])
 }
 
 func TestHiddenTestsThatDoNotBuild(t *testing.T) {
