@@ -35,13 +35,23 @@ type Guard struct {
 // GoplsGuard returns the guard for the go_workspace tool of "gopls mcp".
 func GoplsGuard(dir string) Guard {
 	return Guard{
-		Calls:     trace.Match{Kind: trace.MCP, Name: "go_workspace"},
-		Dir:       dir,
-		Marker:    "The `",
-		MarkerEnd: "` directory",
-		// Gemini checks arguments itself, and rejects them in its own words.
-		Rejections: []string{`validating "arguments"`, `invalid params: validating "arguments"`, "params must "},
+		Calls:      trace.Match{Kind: trace.MCP, Name: "go_workspace"},
+		Dir:        dir,
+		Marker:     "The `",
+		MarkerEnd:  "` directory",
+		Rejections: sdkRejections(),
 	}
+}
+
+// EclipseGuard returns the guard for the java_projects tool of fixtures.EclipseIDE.
+func EclipseGuard(dir string) Guard {
+	return Guard{Calls: trace.Match{Kind: trace.MCP, Name: "java_projects"}, Dir: dir, Marker: "base:", Rejections: sdkRejections()}
+}
+
+// sdkRejections are those of a server on the MCP Go SDK. Gemini checks arguments
+// itself, and rejects them in its own words.
+func sdkRejections() []string {
+	return []string{`validating "arguments"`, `invalid params: validating "arguments"`, "params must "}
 }
 
 // Check returns an error unless the guard holds.
