@@ -157,6 +157,7 @@ func checkKnown(t Task) error {
 	}
 	if !privateURL.MatchString(t.Repo) {
 		if !gitx.IsLocal(t.Repo) {
+			gitx.Distrust(t.Repo, t.BaseCommit) // only its server knows whether it is public
 			return nil
 		}
 		if _, err := gitx.Resolve(context.Background(), t.Repo, t.BaseCommit); err != nil {

@@ -100,15 +100,7 @@ func carried() []string {
 	}
 	out, _ := run(context.Background(), os.TempDir(), nil, append(environ(), "GIT_DIR="+os.DevNull), nil,
 		[]string{"config", "-z", "--get-regexp", `^(safe\.directory$|core\.sshcommand$|(credential|url|http|protocol)\.)`}) // it fails if there are none
-	found := names(string(out))
-	env := []string{fmt.Sprint("GIT_CONFIG_COUNT=", len(found))}
-	for i, setting := range found {
-		name, value, valued := strings.Cut(setting, "\n")
-		if !valued {
-			value = "true"
-		}
-		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, name), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, value))
-	}
+	env := asVariables(names(string(out)))
 	settings.Store(key, env)
 	return env
 }

@@ -29,19 +29,26 @@ func Resolve(ctx context.Context, repo, ref string) (string, error) {
 // path, a URL or a GitHub owner/name. A remote one is mirrored in the cache,
 // and contacted again only for a ref that the mirror lacks.
 func Open(ctx context.Context, repo, ref string) (dir, hash string, err error) {
+	_, mustBePublic := distrusted.Load([2]string{repo, ref})
 	ref = cmp.Or(ref, "HEAD")
 	if strings.HasPrefix(ref, "-") {
 		return "", "", fmt.Errorf("%q is not the name of a commit", ref)
 	}
 	switch {
 	case remoteURL.MatchString(repo):
-		return openRemote(ctx, repo, ref)
 	case IsLocal(repo):
 		return openLocal(ctx, repo, ref)
 	case ownerName.MatchString(repo):
-		return openRemote(ctx, "https://github.com/"+strings.TrimSuffix(repo, ".git")+".git", ref)
+		repo = "https://github.com/" + strings.TrimSuffix(repo, ".git") + ".git"
+	default:
+		return "", "", fmt.Errorf("repository %q is not a folder that exists, a URL or a GitHub owner/name", repo)
 	}
-	return "", "", fmt.Errorf("repository %q is not a folder that exists, a URL or a GitHub owner/name", repo)
+	if mustBePublic {
+		if err := checkPublic(ctx, repo); err != nil {
+			return "", "", err
+		}
+	}
+	return openRemote(ctx, repo, ref)
 }
 
 // IsLocal reports whether repo names a folder on this machine.
