@@ -48,16 +48,19 @@ func (e *execution) asksAnew(trial *Trial, found *earlierTrial) (anew, restaged 
 	if e.plan.Inputs != nil || found.Attempt == nil || !has("model-*.traffic") || has("agent.json") { // an agent is too dear to rehearse
 		return false, false
 	}
-	difference, restaged := e.rehearse(trial, found)
-	if difference == "" {
+	restaged, difference := e.rehearse(trial, found)
+	if difference == nil {
 		return false, restaged
 	}
-	if again, _ := e.rehearse(trial, found); difference != again {
-		e.warn("a subject's requests differ each time that it runs, so a resume cannot tell whether its prompts have changed; name them in Provenance.Environment")
-		return false, false
+	// What differs each time, such as a random ID, is no change.
+	restaged, again := e.rehearse(trial, found)
+	if again == nil || !errors.Is(again, difference) && again.Error() != difference.Error() {
+		return false, restaged
 	}
 	return true, false
 }
+
+var errAsksNothing = errors.New("it asks nothing")
 
 // reviewsAnew reports whether the saved attempt's judge would pay for a new answer.
 func (e *execution) reviewsAnew(trial *Trial, found *earlierTrial) bool {
@@ -75,7 +78,7 @@ func (e *execution) reviewsAnew(trial *Trial, found *earlierTrial) bool {
 }
 
 // rehearse runs the subject against the saved replies, and describes what differs.
-func (e *execution) rehearse(trial *Trial, found *earlierTrial) (difference string, sameOutput bool) {
+func (e *execution) rehearse(trial *Trial, found *earlierTrial) (sameOutput bool, difference error) {
 	s := &stage{record: found.Attempt, dir: filepath.Join(found.source.dir, trial.folder())}
 	double := trial.double(s)
 	double.play(func(ctx context.Context) error {
@@ -89,11 +92,11 @@ func (e *execution) rehearse(trial *Trial, found *earlierTrial) (difference stri
 	switch {
 	case s.refused.Load():
 	case !s.read.Load():
-		return "it asks nothing", false
+		return false, errAsksNothing
 	case double.fault != nil:
-		return double.fault.Error(), false
+		return sameOutput, double.fault
 	}
-	return "", sameOutput
+	return sameOutput, nil
 }
 
 // play runs a half of the trial with this stand-in, and releases it.
