@@ -116,6 +116,22 @@ func TestARecordThatCannotBeReadIsMadeAgain(t *testing.T) {
 	assert.Equal(t, calls(r), 1)
 }
 
+func TestAnAttemptThatHoldsATokenIsJudgedAgain(t *testing.T) {
+	const token = "aB3dEfGh1JkLm9nOpQr2"
+	if testenv.InChild() {
+		evalkit.Execute(t, judged("Authorization: Bearer "+token))
+		return
+	}
+	t.Parallel()
+	first := testenv.Child(t, set("OUTAGE", "b"))
+	assert.Assert(t, !strings.Contains(read(t, first.Run, "s", "journal.ndjson")+read(t, first.Run, "s", "trials", "b", "r1", "out"), token))
+	for _, r := range []testenv.Result{resume(t, first), regrade(t, first)} {
+		expect(t, r, 0, "3 of 3 passed")
+		assert.Assert(t, calls(r) == 0 && !strings.Contains(r.Output, "Not judged again"), r.Output)
+	}
+	expect(t, regrade(t, first, "EVALKIT_CACHE="+t.TempDir()), 0, "Not judged again", "real token")
+}
+
 func TestChecksAreTheJudgement(t *testing.T) {
 	if testenv.InChild() {
 		type answer struct {
@@ -207,7 +223,12 @@ func TestResumeMisjudgesNoCheckOfSideEffects(t *testing.T) {
 	r := resume(t, testenv.Child(t), set("RUBRIC", "new"))
 	expect(t, r, 0, "2 of 2 passed")
 	assert.Equal(t, calls(r), 2)
-	expect(t, regrade(t, r, set("RUBRIC", "new")), 1, "2 passes became fails under checks of your own")
+	again := regrade(t, r, set("RUBRIC", "new"))
+	expect(t, again, 1, "2 verdicts changed under checks of your own")
+	for _, row := range again.Report(t, "s").Cases {
+		assert.DeepEqual(t, row.Detail.Notes, []string{"the regrade changed this verdict from pass, under a check of your own and with no subject run"})
+	}
+	expect(t, resume(t, again, set("RUBRIC", "new")), 0, "2 of 2 passed")
 }
 
 func TestResumeJudgesASavedOutputByOurOwnChecks(t *testing.T) {

@@ -120,30 +120,36 @@ func (e *execution) describeRegrade(rows []report.Trial, skipped int) {
 		return
 	}
 	regrade := &report.Regrade{Run: filepath.Base(e.sources[0]), Changed: []report.Regraded{}}
-	compare := func(was, row *report.Trial) {
-		if was != nil && row.Outcome != "" && was.Outcome != row.Outcome {
-			regrade.Changed = append(regrade.Changed, report.Regraded{ID: row.ID, Variant: row.Variant, Repeat: row.Repeat, Was: was.Outcome, Now: row.Outcome})
+	lacks, unsure := map[string][]string{}, 0
+	compare := func(c int, was, row *report.Trial) {
+		if was == nil || row.Outcome == "" || was.Outcome == row.Outcome {
+			return
 		}
+		regrade.Changed = append(regrade.Changed, report.Regraded{ID: row.ID, Variant: row.Variant, Repeat: row.Repeat, Was: was.Outcome, Now: row.Outcome})
+		note := fmt.Sprintf("the regrade changed this verdict from %s", was.Outcome)
+		// Nothing tells a file or a row that the subject wrote from one that holds the check's new rule.
+		if e.plan.ownChecks != nil && e.plan.ownChecks(c) {
+			note += ", under a check of your own and with no subject run"
+			unsure++
+		}
+		detail := *cmp.Or(row.Detail, &report.Detail{})
+		detail.Notes, row.Detail = append(slices.Clip(detail.Notes), note), &detail
 	}
-	lacks, broke := map[string][]string{}, 0
 	for _, s := range e.slots[:len(e.slots)-skipped] {
 		if found, lack := e.findSaved(s.Cell); found == nil {
 			lacks[lack] = append(lacks[lack], s.name)
 		} else {
-			compare(found.Trial, &rows[s.index])
-			if was, now := found.Trial, rows[s.index]; was != nil && was.Outcome == report.Pass && now.Outcome == report.Fail && e.plan.ownChecks != nil && e.plan.ownChecks(s.Case) {
-				broke++
-			}
+			compare(s.Case, found.Trial, &rows[s.index])
 		}
 	}
-	for _, extra := range e.report.Rechecks {
+	for n, extra := range e.report.Rechecks {
 		i := slices.IndexFunc(e.plan.Cases, func(row Row) bool { return row.ID == extra.ID })
 		found, _ := e.findSaved(Cell{Case: i, Variant: extra.Variant, Repeat: extra.Repeat})
-		compare(found.Trial, &extra)
+		compare(i, found.Trial, &e.report.Rechecks[n])
 	}
-	if e.report.Regrade = regrade; broke > 0 {
-		e.report.Warnings = append(e.report.Warnings, fmt.Sprintf("%d passes became fails under checks of your own. No subject ran: "+
-			"if a check reads what it left beside its output, such as rows in a database, use EVALKIT_RESUME instead", broke))
+	if e.report.Regrade = regrade; unsure > 0 {
+		e.report.Warnings = append(e.report.Warnings, fmt.Sprintf("%d verdicts changed under checks of your own. No subject ran: "+
+			"if a check reads what it left beside its output, such as rows in a database, use EVALKIT_RESUME instead", unsure))
 	}
 	if len(lacks) > 0 && e.halted == nil {
 		var text strings.Builder

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/agenteval/agenteval/internal/plain"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const (
@@ -104,17 +105,20 @@ type shortener struct {
 
 	inString, escaped bool
 	digits            int // of a \u escape, still to come
-	kept, dropped     int
+	start, cutAt      int // in out: where the string starts, and where it reached the limit
+	dropped           int
 }
 
 func (s *shortener) write(p []byte) {
 	for _, c := range p {
 		switch {
 		case !s.inString:
-			s.inString, s.kept, s.dropped = c == '"', 0, 0
+			s.inString, s.start, s.cutAt, s.dropped = c == '"', len(s.out)+1, 0, 0
 		case c == '"' && !s.escaped:
-			if s.inString = false; s.dropped > 0 {
-				s.out = fmt.Appendf(s.out, " [%d%s", s.dropped, cutMark)
+			if s.inString = false; s.cutAt > 0 {
+				end, _ := redact.Around(s.out[s.start:], s.cutAt-s.start)
+				end += s.start
+				s.out = fmt.Appendf(s.out[:end], " [%d%s", s.dropped+len(s.out)-end, cutMark)
 			}
 		default:
 			between := !s.escaped && s.digits == 0 && utf8.RuneStart(c)
@@ -122,11 +126,13 @@ func (s *shortener) write(p []byte) {
 				s.digits = 4
 			}
 			s.escaped = c == '\\' && !s.escaped
-			if s.dropped > 0 || s.kept >= s.limit && between {
+			if s.cutAt == 0 && len(s.out)-s.start >= s.limit && between {
+				s.cutAt = len(s.out)
+			}
+			if s.cutAt > 0 && len(s.out)-s.cutAt >= redact.Reach { // until then a secret may go on
 				s.dropped++
 				continue
 			}
-			s.kept++
 		}
 		s.out = append(s.out, c)
 	}

@@ -70,6 +70,12 @@ func TestOverlongLines(t *testing.T) {
 	assert.ErrorContains(t, got.NeverCalled(Match{Kind: Edit}), "1 whole events")
 }
 
+func TestAShortenedStringSplitsNoToken(t *testing.T) {
+	s := shortener{limit: 16}
+	s.write([]byte(`{"a":"see Bearer aB3dEfGh1JkLm9nOpQr2 ` + strings.Repeat("x", 20_000) + `"}`))
+	assert.Equal(t, string(s.out), `{"a":"see  [20028 bytes left out]"}`)
+}
+
 func TestShortenedJSONStaysValid(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "u", "é", "😀", `\"`, `\\`, `\n`, `\u00e9`}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/agenteval/agenteval/evalkit/trace/internal/shell"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Invocation returns the words that bash would pass, program first, if command
@@ -17,7 +18,7 @@ import (
 func Invocation(command, program string) ([]string, error) {
 	argv, err := shell.Invocation(command, program, shell.Transport)
 	if err != nil {
-		return nil, fmt.Errorf("%.200q is not one literal invocation of %s: %w", command, program, err)
+		return nil, fmt.Errorf("%.200q is not one literal invocation of %s: %w", redact.String(command), program, err)
 	}
 	return argv, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -107,7 +108,7 @@ func parse(r io.Reader, parser string, bd *bound) (*Trace, error) {
 			if b.Malformed++; line[0] != '{' && !bytes.Contains(line, []byte(`":`)) {
 				prose++
 			} else if err == nil || b.Ending != NoEnding { // else it is where an unfinished stream stops
-				b.miss(fmt.Sprintf("an event is torn: %.60q", line))
+				b.miss(fmt.Sprintf("an event is torn: %.60q", redact.Bytes(line)))
 			}
 			continue
 		}

@@ -3,12 +3,15 @@ package plain
 import (
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
 
 	"gotest.tools/v3/assert"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 func TestCut(t *testing.T) {
@@ -38,6 +41,24 @@ func TestCutAccountsForEveryByteAndSplitsNoCharacter(t *testing.T) {
 			kept := mark.Split(got, 2)
 			left, _ := strconv.Atoi(mark.FindStringSubmatch(got)[1])
 			assert.Equal(t, text[:len(kept[0])]+text[len(kept[0])+left:], kept[0]+kept[1])
+		}
+	}
+}
+
+func TestACutSplitsNoSecret(t *testing.T) {
+	const phrase, token = "QQQ WWW-4711 ZZZ", "Bearer QW3ZQW7ZQW1ZQW9ZQW5Z"
+	redact.Secret(phrase)
+	filler := strings.Repeat(",", 3*redact.Reach)
+	for _, secret := range []string{phrase, token} {
+		text := filler + secret + filler + secret + filler
+		for n := range len(secret) + 1 {
+			ends := Ends{Head: len(filler) + n, Tail: len(filler) + n}
+			for piece := range slices.Chunk([]byte(text), 1000) {
+				_, _ = ends.Write(piece)
+			}
+			for _, got := range []string{Cut(text, ends.Head, ends.Tail), string(ends.Bytes())} {
+				assert.Assert(t, len(got) > 2*len(filler) && !strings.ContainsAny(redact.String(got), "QWZ"), strings.ReplaceAll(got, ",", ""))
+			}
 		}
 	}
 }

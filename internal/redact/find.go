@@ -15,6 +15,7 @@ type finder struct {
 	tokens   func(value string) bool // which values of a token's shape to hide; nil for none
 	public   []string
 	sealing  bool
+	locking  bool // tokens are kept, encrypted
 	joined   bool // the text is the pieces of several events
 }
 

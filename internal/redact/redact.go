@@ -79,6 +79,21 @@ func Running() (all Rules) {
 // String is [Rules.Log] for the suites that run now.
 func String(s string) string { return Running().Log(s) }
 
+// Reach is how far [Around] looks to each side.
+const Reach = 8 << 10
+
+// Around returns the bounds of what [String] would hide across the offset at, with
+// the words that give it away. Both are at if a cut there splits nothing.
+func Around[T string | []byte](text T, at int) (start, end int) {
+	from := max(at-Reach, 0)
+	for _, sp := range Running().finder(anyToken).find(string(text[from:min(at+Reach, len(text))])) {
+		if from+sp.from < at && at < from+sp.end {
+			return from + sp.from, from + sp.end
+		}
+	}
+	return at, at
+}
+
 // Bytes is [String] for bytes. It never changes b, and returns b itself when
 // there is nothing to hide.
 func Bytes(b []byte) []byte { return Running().finder(anyToken).bytes(b) }

@@ -15,6 +15,7 @@ import (
 // the model's invention, and stays.
 func (r Rules) SealReply(request string, docs []string) []string {
 	f := r.sealer(nil)
+	f.locking = false // a recording must replay alike on every machine
 	f.known, f.tokens = &known{secrets: slices.Clip(f.secrets), escapable: f.escapable}, nil
 	echoes := map[string]string{}
 	for _, sp := range r.finder(realToken).find(request) {

@@ -69,7 +69,7 @@ func Guessed(s string, public ...string) (texts []string) {
 
 func (r Rules) sealer(public []string) finder {
 	f := r.finder(realToken)
-	f.sealing, f.public = true, public
+	f.sealing, f.locking, f.public = true, true, public
 	return f
 }
 
@@ -109,7 +109,11 @@ func (f finder) mark(s string, sp span) string {
 	case sp.kind == secretSpan:
 		return keyMark + "{" + notInName.ReplaceAllString(sp.name, "_") + "#" + cmp.Or(sp.detail, fingerprint(text)) + "}"
 	case sp.kind == tokenSpan:
-		return tokenMark + "{" + tokenName + "#" + strconv.Itoa(len(text)) + "}"
+		detail := strconv.Itoa(len(text))
+		if f.locking && len(text) < 2*edge && ownVault() != nil { // a writer may hold only the ends of a longer one
+			detail += "-" + ownVault().lock(text)
+		}
+		return tokenMark + "{" + tokenName + "#" + detail + "}"
 	case sp.kind == patternSpan: // with no hash, since a match may be easy to guess
 		return tokenMark + "{" + patternName + "#}"
 	default:
@@ -124,22 +128,27 @@ func fingerprint(value string) string {
 }
 
 // Restore returns the text that was sealed, byte for byte. It takes each secret
-// from those known now, or from the variable of its name, and fails if one is
-// not at hand.
+// from those known now, or from the variable of its name, decrypts each token,
+// and fails if one is not at hand.
 func Restore(s string) (string, error) { return restore(s, "") }
 
 // RestoreAlike is Restore for a text in which no verdict reads a token. One that
-// was not saved comes back as a stand-in of its length.
+// cannot be put back comes as a stand-in of its length.
 func RestoreAlike(s string) (string, error) {
 	if !mayHoldPlaceholder(s) {
 		return s, nil
 	}
 	return Restore(placeholder.ReplaceAllStringFunc(s, func(text string) string {
 		m := placeholder.FindStringSubmatch(text)
-		if n, err := strconv.ParseUint(m[3], 10, 16); err == nil && m[1] == "" && m[2] == tokenName {
-			return strings.Repeat("x0", int(n))[:n]
+		length, locked, _ := strings.Cut(m[3], "-")
+		n, err := strconv.ParseUint(length, 10, 16)
+		if err != nil || m[1] != "" || m[2] != tokenName {
+			return text
 		}
-		return text
+		if _, ok := unlock(locked); ok {
+			return text
+		}
+		return strings.Repeat("x0", int(n))[:n]
 	}))
 }
 
@@ -169,7 +178,11 @@ func lookUp(name, detail, request string) (string, error) {
 	case patternName:
 		return "", fmt.Errorf("it held a match of %s, which was not saved; narrow the pattern, or run it again", name)
 	case tokenName:
-		return "", errors.New("it held what looked like a real token, which was not saved; run it again")
+		_, locked, _ := strings.Cut(detail, "-")
+		if token, ok := unlock(locked); ok {
+			return token, nil
+		}
+		return "", errors.New("it held what looked like a real token, which no key in this EVALKIT_CACHE opens; run it again")
 	case requestName:
 		text, err := bytesOf(request, detail, "request")
 		return unescape(text), err

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -73,10 +74,29 @@ func TestRestoreRefusesWhatItLacks(t *testing.T) {
 	assert.NilError(t, err)
 	assert.Equal(t, got, "pw "+made)
 
-	for text, want := range map[string]string{"ticket-77": "Options.Redact", "Bearer aB3dEfGh1JkLm9nOpQr2": "real token"} {
-		_, err = Restore(Rules{regexp.MustCompile(`ticket-\d+`)}.Seal(text))
-		assert.ErrorContains(t, err, want)
+	_, err = Restore(Rules{regexp.MustCompile(`ticket-\d+`)}.Seal("ticket-77"))
+	assert.ErrorContains(t, err, "Options.Redact")
+}
+
+func TestATokenComesBackOnlyWithTheCachesKey(t *testing.T) {
+	const token = "aB3dEfGh1JkLm9nOpQr2"
+	const text = `{"answer":"curl -H \"Authorization: Bearer ` + token + `\""}`
+	t.Setenv("EVALKIT_CACHE", t.TempDir())
+	sealed := Rules{}.Seal(text)
+	assert.Assert(t, !strings.Contains(sealed, token) && !strings.Contains(sealed, hex.EncodeToString([]byte(token))), sealed)
+	assert.Equal(t, Rules{}.Seal(text), sealed)
+	for _, restore := range []func(string) (string, error){Restore, RestoreAlike} {
+		got, err := restore(sealed)
+		assert.NilError(t, err)
+		assert.Equal(t, got, text)
 	}
+
+	t.Setenv("EVALKIT_CACHE", t.TempDir())
+	_, err := Restore(sealed)
+	assert.ErrorContains(t, err, "real token")
+	got, err := RestoreAlike(sealed)
+	assert.NilError(t, err)
+	assert.Equal(t, got, strings.Replace(text, token, strings.Repeat("x0", 10), 1))
 }
 
 func TestPublicValuesStay(t *testing.T) {

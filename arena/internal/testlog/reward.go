@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Reward is a Harbor verifier, which writes a reward file.
@@ -38,7 +39,7 @@ func Rewards(files map[string][]byte) (map[string]float64, error) {
 			}
 		}
 		if err != nil || len(rewards) == 0 || len(rewards) < len(named) {
-			return nil, fmt.Errorf("reward.json must map names to numbers, but holds %.80q", data)
+			return nil, fmt.Errorf("reward.json must map names to numbers, but holds %.80q", redact.Bytes(data))
 		}
 		return rewards, nil
 	}
@@ -51,7 +52,7 @@ func Rewards(files map[string][]byte) (map[string]float64, error) {
 	}
 	v, err := strconv.ParseFloat(string(trimText(data)), 64)
 	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
-		return nil, fmt.Errorf("reward.txt must hold one finite number, but holds %.80q", data)
+		return nil, fmt.Errorf("reward.txt must hold one finite number, but holds %.80q", redact.Bytes(data))
 	}
 	return map[string]float64{"reward": v}, nil
 }

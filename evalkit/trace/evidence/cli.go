@@ -11,6 +11,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/evalkit/trace/internal/shell"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A CLI describes a program that agents run in their shell.
@@ -113,10 +114,10 @@ func JSON(call trace.Call) (json.RawMessage, error) {
 		output = exitLine.ReplaceAllString(output, "")
 	}
 	if !json.Valid([]byte(output)) {
-		return nil, unlessCut(call, fmt.Errorf("its output is not one JSON document: %.200q", output))
+		return nil, unlessCut(call, fmt.Errorf("its output is not one JSON document: %.200q", redact.String(output)))
 	}
 	if strings.Contains(strings.ToLower(strings.ReplaceAll(output, `\\`, " ")), `\u001b`) {
-		return nil, fmt.Errorf("its output holds terminal escapes: %.200q", output)
+		return nil, fmt.Errorf("its output holds terminal escapes: %.200q", redact.String(output))
 	}
 	return json.RawMessage(strings.TrimSpace(output)), nil
 }

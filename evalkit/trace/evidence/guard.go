@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Guard proves that a tool worked on the intended project from its first call
@@ -66,7 +67,7 @@ func (g Guard) Check(t *trace.Trace) error {
 	i := slices.IndexFunc(calls, g.ran)
 	if i < 0 {
 		return fmt.Errorf("first-call guard: all %d calls were rejected for their arguments, the last with %.200q",
-			len(calls), calls[len(calls)-1].Output)
+			len(calls), redact.String(calls[len(calls)-1].Output))
 	}
 	if err := g.first(calls[i]); err != nil {
 		return fmt.Errorf("first-call guard: the first call, %v, %w", calls[i], err)
@@ -79,7 +80,7 @@ func (g Guard) Check(t *trace.Trace) error {
 			break
 		}
 		if failsWith(c, g.NotFound) {
-			return fmt.Errorf("first-call guard: no call succeeded after %v failed with %.200q", c, c.Output)
+			return fmt.Errorf("first-call guard: no call succeeded after %v failed with %.200q", c, redact.String(c.Output))
 		}
 	}
 	return nil
@@ -92,7 +93,7 @@ func (g Guard) first(c trace.Call) error {
 		return fmt.Errorf("has no result: %w", trace.ErrUndecided)
 	}
 	if c.Status == trace.Failed {
-		return fmt.Errorf("failed with %.200q", c.Output)
+		return fmt.Errorf("failed with %.200q", redact.String(c.Output))
 	}
 	var named []string
 	for line := range strings.Lines(c.Output) {
@@ -109,7 +110,7 @@ func (g Guard) first(c trace.Call) error {
 		named = append(named, dir)
 	}
 	if len(named) == 0 {
-		return unlessCut(c, fmt.Errorf("names no directory after %q in %.200q", g.Marker, c.Output))
+		return unlessCut(c, fmt.Errorf("names no directory after %q in %.200q", g.Marker, redact.String(c.Output)))
 	}
 	return fmt.Errorf("reached %.200q, not %q", named, g.Dir)
 }

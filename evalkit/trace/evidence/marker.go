@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Marker is a line "NAME: value" that a prompt asks for in the answer. Case
@@ -36,16 +38,16 @@ func (m Marker) Check(answer string) error {
 		return fmt.Errorf("the answer has no line %q with a value", m.Name+":")
 	}
 	if m.Equals != "" && !strings.EqualFold(value, m.Equals) {
-		return fmt.Errorf("%s is %.200q, not %q", m.Name, value, m.Equals)
+		return fmt.Errorf("%s is %.200q, not %q", m.Name, redact.String(value), m.Equals)
 	}
 	said := func(phrase string) bool { return mentions(value, phrase) }
 	for _, group := range m.Mentions {
 		if !slices.ContainsFunc(group, said) {
-			return fmt.Errorf("%s is %.200q, which mentions none of %q", m.Name, value, group)
+			return fmt.Errorf("%s is %.200q, which mentions none of %q", m.Name, redact.String(value), group)
 		}
 	}
 	if i := slices.IndexFunc(m.Forbid, said); i >= 0 {
-		return fmt.Errorf("%s is %.200q, which must not mention %q", m.Name, value, m.Forbid[i])
+		return fmt.Errorf("%s is %.200q, which must not mention %q", m.Name, redact.String(value), m.Forbid[i])
 	}
 	return nil
 }
@@ -54,7 +56,7 @@ func (m Marker) Check(answer string) error {
 // line and in this order. Blank lines and code fences do not count.
 func OnlyMarkers(answer string, markers ...Marker) error {
 	if lines := contentLines(answer); len(lines) > len(markers) {
-		return fmt.Errorf("the answer must be %d marker lines and nothing else, but has %d: %.200q", len(markers), len(lines), answer)
+		return fmt.Errorf("the answer must be %d marker lines and nothing else, but has %d: %.200q", len(markers), len(lines), redact.String(answer))
 	}
 	return EndsWithMarkers(answer, markers...)
 }
@@ -63,12 +65,12 @@ func OnlyMarkers(answer string, markers ...Marker) error {
 func EndsWithMarkers(answer string, markers ...Marker) error {
 	lines := contentLines(answer)
 	if len(lines) < len(markers) {
-		return fmt.Errorf("the answer must end with %d marker lines, but has %d lines: %.200q", len(markers), len(lines), answer)
+		return fmt.Errorf("the answer must end with %d marker lines, but has %d lines: %.200q", len(markers), len(lines), redact.String(answer))
 	}
 	var errs []error
 	for i, line := range lines[len(lines)-len(markers):] {
 		if _, ok := markers[i].Value(line); !ok {
-			errs = append(errs, fmt.Errorf("the answer has %.200q where %q and a value belong", line, markers[i].Name+":"))
+			errs = append(errs, fmt.Errorf("the answer has %.200q where %q and a value belong", redact.String(line), markers[i].Name+":"))
 			continue
 		}
 		errs = append(errs, markers[i].Check(line))

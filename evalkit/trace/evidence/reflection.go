@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // ReflectionPrompt goes after a task's own prompt. It asks for the block that
@@ -49,7 +51,7 @@ func Reflection(answer, prompt string) (string, error) {
 			return block, nil
 		}
 	}
-	return "", fmt.Errorf("the reflection is %s: %.200q", fault, block)
+	return "", fmt.Errorf("the reflection is %s: %.200q", fault, redact.String(block))
 }
 
 func lastBlock(answer string) (block string, found bool) {

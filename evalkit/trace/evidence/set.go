@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Set scores the names that an agent found, such as the implementations of an
@@ -115,7 +116,7 @@ func (s Set) query(t *trace.Trace) (trace.Call, []string, error) {
 		if !last.Finished {
 			return trace.Call{}, nil, fmt.Errorf("%w: no query succeeded, and %v has no result", trace.ErrUndecided, last)
 		}
-		return trace.Call{}, nil, fmt.Errorf("no query succeeded; the last, %v, gave %.200q", last, last.Output)
+		return trace.Call{}, nil, fmt.Errorf("no query succeeded; the last, %v, gave %.200q", last, redact.String(last.Output))
 	}
 	return calls[i], s.output(calls[i]), nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Step is one call of a Sequence. Every field that is set must hold.
@@ -148,13 +149,13 @@ func (s Step) result(call trace.Call, values Values) error {
 			return err
 		}
 		if !strings.Contains(call.Output, text) {
-			return unlessCut(call, fmt.Errorf("its output lacks %q: %.200q", text, call.Output))
+			return unlessCut(call, fmt.Errorf("its output lacks %q: %.200q", text, redact.String(call.Output)))
 		}
 	}
 	if s.Pattern != nil {
 		groups := s.Pattern.FindStringSubmatch(call.Output)
 		if groups == nil {
-			return unlessCut(call, fmt.Errorf("its output does not match %#q: %.200q", s.Pattern, call.Output))
+			return unlessCut(call, fmt.Errorf("its output does not match %#q: %.200q", s.Pattern, redact.String(call.Output)))
 		}
 		for i, name := range s.Pattern.SubexpNames() {
 			if name != "" {
@@ -183,7 +184,7 @@ func (s Step) status(call trace.Call) error {
 	case call.Status == trace.Unknown:
 		return fmt.Errorf("%w: the stream does not show whether it succeeded; set AnyStatus and check its output", trace.ErrUndecided)
 	}
-	return fmt.Errorf("its status is %s, not %s: %.200q", call.Status, want, call.Output)
+	return fmt.Errorf("its status is %s, not %s: %.200q", call.Status, want, redact.String(call.Output))
 }
 
 func (s Step) capture(call trace.Call, values Values) error {
@@ -198,7 +199,7 @@ func (s Step) capture(call trace.Call, values Values) error {
 		// Read as an argument is, so that the two compare equal.
 		value, ok := trace.Call{Input: doc}.Arg(s.Capture[name])
 		if !ok || value == "" || value == "null" {
-			return fmt.Errorf("its output has nothing at %s: %.200q", s.Capture[name], doc)
+			return fmt.Errorf("its output has nothing at %s: %.200q", s.Capture[name], redact.Bytes(doc))
 		}
 		values[name] = value
 	}
@@ -222,7 +223,7 @@ func (v Values) expand(text string) (string, error) {
 func (v Values) compare(got, pattern string) error {
 	want, err := v.expand(pattern)
 	if err == nil && pattern != "*" && got != want {
-		return fmt.Errorf("is %.80q, not %q", got, want)
+		return fmt.Errorf("is %.80q, not %q", redact.String(got), want)
 	}
 	return err
 }
