@@ -168,6 +168,11 @@ func (r *runner) timeLimit(index int) time.Duration {
 
 // before does the set-up that all selected trials share.
 func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
+	image, env := cmp.Or(r.IDE, &fixtures.IDE{}).Image, r.Tasks[cells[0].Case].Environment
+	if env.Image != "" || env.Dockerfile != "" {
+		image = fixtures.Image{Name: env.Image, Dockerfile: env.Dockerfile, BuildTimeout: env.BuildTimeout}
+	}
+	ctx, _ = fixtures.WithPlatformOf(ctx, image) // its trials try again, or report it
 	// Downloads leave the processors idle, so the first task's image is made meanwhile.
 	steps := []func(context.Context) error{func(ctx context.Context) error {
 		r.prepare(ctx, cells[0].Case) //nolint:errcheck // its trials try again, or report it

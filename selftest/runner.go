@@ -92,6 +92,7 @@ func (r *runner) before(ctx context.Context, cells []evalkit.Cell) error {
 	} else if r.Chat != nil {
 		return r.Chat.Preflight()
 	}
+	ctx, _ = fixtures.WithPlatformOf(ctx, r.Image) // preparing a fixture reports it
 	return r.roster.Install(ctx, r.t, cells, func(ctx context.Context) error { return r.prepareFixtures(ctx, cells) })
 }
 

@@ -93,28 +93,41 @@ func IsRoot(user string) bool {
 	return name == "root" || name == "0"
 }
 
-// Platform returns the arguments that BuildKit defines for every build.
-func Platform(arch string) map[string]string {
+// Platform returns the arguments that BuildKit defines for a build on one
+// architecture for another.
+func Platform(build, target string) map[string]string {
 	args := map[string]string{}
-	for _, side := range []string{"TARGET", "BUILD"} {
+	for side, arch := range map[string]string{"BUILD": build, "TARGET": target} {
 		args[side+"OS"], args[side+"ARCH"], args[side+"PLATFORM"] = "linux", arch, "linux/"+arch
 	}
 	return args
 }
 
-// SourceImages lists the images that a Dockerfile starts from or copies from.
-func SourceImages(text, arch string) (images []string) {
-	args := Platform(arch)
+// A Source is an image that a Dockerfile takes from.
+type Source struct {
+	Name     string
+	Platform string // if its FROM names one
+}
+
+// SourceImages lists the images that a Dockerfile starts from or copies from,
+// and says which of them the last stage builds on, or -1.
+func SourceImages(text, arch string) (images []Source, base int) {
+	args := Platform(arch, arch)
 	expand := func(word string) string {
 		fields, _ := shell.Fields(word, func(name string) string { return args[name] })
 		return strings.Join(fields, " ")
 	}
-	own := []string{"", "scratch"} // and the stages, by name and number
-	use := func(word string) {
-		if name := expand(word); !slices.Contains(own, strings.ToLower(name)) && !slices.Contains(images, name) {
-			images = append(images, name)
+	own := map[string]int{"": -1, "scratch": -1} // and the stages, by name and number, each with its base
+	use := func(word, platform string) int {
+		source := Source{expand(word), expand(platform)}
+		if i, ok := own[strings.ToLower(source.Name)]; ok {
+			return i
+		} else if !slices.Contains(images, source) {
+			images = append(images, source)
 		}
+		return slices.Index(images, source)
 	}
+	base = -1
 	stages := 0
 	for _, in := range parse(text) {
 		switch words := strings.Fields(in.rest); {
@@ -123,17 +136,22 @@ func SourceImages(text, arch string) (images []string) {
 				args[m[1]] = cmp.Or(expand(m[2]), args[m[1]])
 			}
 		case in.keyword == "FROM" && len(words) > 0:
-			use(words[0])
-			if own, stages = append(own, strconv.Itoa(stages)), stages+1; len(words) == 3 {
-				own = append(own, strings.ToLower(words[2]))
+			base = use(words[0], in.flag("--platform="))
+			if own[strconv.Itoa(stages)], stages = base, stages+1; len(words) == 3 {
+				own[strings.ToLower(words[2])] = base
 			}
 		case in.keyword == "COPY":
-			for _, flag := range in.flags {
-				if from, ok := strings.CutPrefix(flag, "--from="); ok {
-					use(from)
-				}
-			}
+			use(in.flag("--from="), "")
 		}
 	}
-	return images
+	return images, base
+}
+
+func (in instruction) flag(prefix string) string {
+	for _, flag := range in.flags {
+		if value, ok := strings.CutPrefix(flag, prefix); ok {
+			return value
+		}
+	}
+	return ""
 }

@@ -9,6 +9,28 @@ import (
 	"gotest.tools/v3/assert"
 )
 
+func names(text string) string {
+	var all []string
+	sources, _ := SourceImages(text, "amd64")
+	for _, source := range sources {
+		all = append(all, source.Name)
+	}
+	return strings.Join(all, " ")
+}
+
+func TestLastStagesBase(t *testing.T) {
+	for text, want := range map[string]Source{
+		"FROM --platform=linux/x86_64 a\nCOPY --from=b /x /x":                  {"a", "linux/x86_64"},
+		"FROM --platform=$BUILDPLATFORM a AS one\nFROM b AS two\nFROM ONE":     {"a", "linux/arm64"},
+		"ARG P=linux/amd64\nFROM a\nFROM --platform=${P} a\nCOPY --from=0 x x": {"a", "linux/amd64"},
+	} {
+		sources, base := SourceImages(text, "arm64")
+		assert.Equal(t, sources[base], want, text)
+	}
+	_, base := SourceImages("FROM a\nFROM scratch", "arm64")
+	assert.Equal(t, base, -1)
+}
+
 func TestSourceImages(t *testing.T) {
 	for text, want := range map[string]string{
 		"FROM a\nRUN python3 -c '\\\nfrom x import y'":                              "a",
@@ -23,7 +45,7 @@ func TestSourceImages(t *testing.T) {
 		"# syntax=x\n# escape=`\nFROM `\n a\nRUN dir c:\\\nFROM b":                  "a b",
 		"FROM\nCOPY --from=\nARG\n\\":                                               "",
 	} {
-		assert.Equal(t, strings.Join(SourceImages(text, "amd64"), " "), want, text)
+		assert.Equal(t, names(text), want, text)
 	}
 }
 
@@ -35,7 +57,7 @@ func TestNothingInsideAStepIsAnImage(t *testing.T) {
 		for range random.IntN(8) {
 			text += pieces[random.IntN(len(pieces))] + " \\\n"
 		}
-		assert.DeepEqual(t, SourceImages(text+"true\nFROM last", "amd64"), []string{"base", "last"})
+		assert.Equal(t, names(text+"true\nFROM last"), "base last")
 	}
 }
 
