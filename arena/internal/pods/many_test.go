@@ -106,12 +106,12 @@ func TestManyTrialsLeaveNothingBehind(t *testing.T) {
 	before, began := measure(), time.Now()
 	counted.take()
 	busy := run("many", trials, parallel)
+	t.Logf("measured: %d trials in %v; idle %+v; with %d at once %+v", trials, time.Since(began), before, parallel, busy)
 	poll.WaitOn(t, func(poll.LogT) poll.Result {
 		if now := measure(); now.Goroutines > before.Goroutines+2 || now.Files > before.Files+1 {
 			return poll.Continue("it holds %+v, and before %+v", now, before)
 		}
 		return poll.Success()
 	}, poll.WithTimeout(time.Minute), poll.WithDelay(time.Second))
-	t.Logf("measured: %d trials in %v, with the requests %v", trials, time.Since(began), counted.take())
-	t.Logf("measured: idle %+v; with %d at once %+v; after %+v", before, parallel, busy, measure())
+	t.Logf("measured: the requests %v; afterwards %+v", counted.take(), measure())
 }
