@@ -1,6 +1,8 @@
 package gitx
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +44,44 @@ func TestAPartialCloneFetchesWhatItLacksWithTheUsersSettings(t *testing.T) {
 		file, err := Export(t.Context(), filepath.Join(clone, "f"), "main^", t.TempDir())
 		assert.NilError(t, err)
 		assert.Equal(t, read(t, file, ""), "second\n")
+	}
+}
+
+func TestAPartialCloneRunsNoProgramThatItsOwnSettingsName(t *testing.T) {
+	origin, _ := newRepo(t)
+	commit(t, origin, "second\n")
+	git(t, origin, "config", "uploadpack.allowFilter", "true")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", `Basic realm="git"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	scripts := t.TempDir()
+	program, mark := filepath.Join(scripts, "program"), filepath.Join(scripts, "ran")
+	assert.NilError(t, os.WriteFile(program, []byte("#!/bin/sh\necho >"+mark+"\nexit 1\n"), 0o755))
+	t.Setenv("GIT_SSH", "false")
+	userSettings(t, "")
+	url := "[remote \"origin\"]\nurl = "
+	for _, settings := range []string{
+		url + "file://" + origin + "\nuploadpack = " + program,
+		url + "ext::" + program + "\n[protocol \"ext\"]\nallow = always",
+		url + "ssh://127.0.0.1/r\n[core]\nsshCommand = " + program,
+		url + "git://" + gone.Listener.Addr().String() + "/r\n[core]\ngitProxy = " + program,
+		url + server.URL + "\n[credential \"" + server.URL + "\"]\nhelper = " + program,
+		url + server.URL + "\n[core]\naskPass = " + program,
+	} {
+		clone := t.TempDir()
+		git(t, clone, "clone", "-q", "--no-checkout", "--filter=blob:none", "file://"+origin, ".")
+		git(t, clone, "config", "--unset", "remote.origin.url")
+		write(t, clone, ".git/config", read(t, clone, ".git/config")+settings+"\n")
+		_, err := Export(t.Context(), filepath.Join(clone, "f"), "main^", t.TempDir())
+		assert.Check(t, err != nil, settings)
+		assert.Check(t, os.Remove(mark) != nil, "it ran: %s", settings)
+
+		_, _ = run(t.Context(), clone, nil, environ(), nil, []string{"cat-file", "blob", "main^:f"})
+		assert.Check(t, os.Remove(mark), "git itself runs it: %s", settings)
 	}
 }
 

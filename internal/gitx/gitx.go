@@ -4,6 +4,7 @@ package gitx
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/agenteval/agenteval/internal/plain"
 )
 
 // Run runs git in dir and returns its standard output, also on failure. The
@@ -25,7 +28,37 @@ func Run(ctx context.Context, dir string, stdin []byte, args ...string) ([]byte,
 	if _, ok := admitted.Load(dir); ok {
 		config = append(config, "safe.directory="+dir)
 	}
+	// Git takes an empty proxy for none, whatever the repository names.
+	env = append(env, "GIT_PROXY_COMMAND="+os.Getenv("GIT_PROXY_COMMAND"), "GIT_ALLOW_PROTOCOL="+protocols(ctx, dir, env, config, args))
 	return run(ctx, dir, stdin, append(env, carried()...), config, args)
+}
+
+// ownUploadPack holds whether a repository names the program at the other end of a fetch.
+var ownUploadPack sync.Map
+
+// protocols lists those over which a partial clone may fetch what it lacks. Its
+// settings may be a stranger's, so none is among them that would run their program.
+func protocols(ctx context.Context, dir string, env, config, args []string) string {
+	var which []string
+	if len(args) > 0 && strings.HasPrefix(args[0], "--git-dir=") {
+		which = []string{args[0]}
+	}
+	key := fmt.Sprint(dir, which)
+	named, known := ownUploadPack.Load(key)
+	if !known { // no setting of ours can override this one
+		out, _ := run(ctx, dir, nil, slices.Concat(env, carried()), config, append(which, "config", "--get-regexp", `^remote\..*\.uploadpack$`)) // it fails if there is none
+		if named = len(out) > 0; ctx.Err() == nil {
+			ownUploadPack.Store(key, named)
+		}
+	}
+	allowed := []string{"https", "http", "git"}
+	if !named.(bool) {
+		allowed = append(allowed, "ssh", "file")
+	}
+	if users, set := os.LookupEnv("GIT_ALLOW_PROTOCOL"); set {
+		allowed = slices.DeleteFunc(allowed, func(name string) bool { return !slices.Contains(strings.Split(users, ":"), name) })
+	}
+	return strings.Join(allowed, ":")
 }
 
 // transfer is Run for commands that reach another repository, and so need the
@@ -100,7 +133,9 @@ func carried() []string {
 	}
 	out, _ := run(context.Background(), os.TempDir(), nil, append(environ(), "GIT_DIR="+os.DevNull), nil,
 		[]string{"config", "-z", "--get-regexp", `^(safe\.directory$|core\.sshcommand$|(credential|url|http|protocol)\.)`}) // it fails if there are none
-	env := asVariables(names(string(out)))
+	// These put out of force the programs that a repository's own settings name.
+	neutral := []string{"core.sshCommand\n" + plain.ShellWord(cmp.Or(os.Getenv("GIT_SSH"), "ssh")), "credential.helper\n", "core.askPass\n", "core.alternateRefsCommand\ntrue"}
+	env := asVariables(append(neutral, names(string(out))...))
 	settings.Store(key, env)
 	return env
 }
