@@ -27,6 +27,7 @@ func (e *execution) conclude() error {
 		r := e.report
 		skipped := e.describeStop(r.Cases)
 		e.describeRegrade(r.Cases, skipped)
+		e.listNotRun(skipped)
 		r.Cases = slices.DeleteFunc(r.Cases, func(row report.Trial) bool { return row.Outcome == "" })
 		r.Seconds = time.Since(e.began).Round(time.Millisecond).Seconds()
 		for _, what := range slices.Sorted(maps.Keys(changes)) {
@@ -47,6 +48,7 @@ func (e *execution) conclude() error {
 			problems = append(problems, contain("After", func() error { return e.plan.After(e.dir, r) }))
 			r.Warnings = hideEach(e.rules().Log, r.Warnings)
 		}
+		e.listProblems(errors.Join(problems...))
 		err := r.Write(e.dir)
 		if e.written = err == nil; !e.written {
 			problems = append(problems, unwritable(err))
@@ -54,6 +56,53 @@ func (e *execution) conclude() error {
 		e.concludeErr = errors.Join(problems...)
 	})
 	return e.concludeErr
+}
+
+// listNotRun names the trials that have no verdict, other than those that StopEarly saved.
+func (e *execution) listNotRun(skipped int) {
+	r := e.report
+	r.TableCases = len(e.plan.Cases)
+	for _, s := range e.slots[:len(e.slots)-skipped] {
+		if r.Cases[s.index].Outcome == "" {
+			r.NotRun = append(r.NotRun, report.Place{ID: e.plan.Cases[s.Case].ID, Variant: s.Variant, Repeat: s.Repeat})
+		}
+	}
+}
+
+// listProblems puts in the report whatever fails the test that its status and gates do not say.
+func (e *execution) listProblems(err error) {
+	r := e.report
+	if n := r.Counts.Fail; n > 0 && !e.plan.Measure && len(e.gates) == 0 {
+		r.Problems = append(r.Problems, fmt.Sprintf("%d of %d trials failed, and with no gate every one must pass", n, len(r.Cases)))
+	}
+	unmeasured := r.Counts.Invalid + r.Counts.Error
+	for _, t := range r.Rechecks {
+		if t.Outcome == report.Invalid || t.Outcome == report.Error {
+			unmeasured++
+		}
+	}
+	if why := e.tooFewMeasured(); why != "" {
+		r.Problems = append(r.Problems, why)
+	} else if unmeasured > 0 && e.plan.Allow == 0 {
+		r.Problems = append(r.Problems, fmt.Sprintf("%d of %d trials are invalid or errors, and Allow tolerates none", unmeasured, len(r.Cases)+len(r.Rechecks)))
+	}
+	if e.halted != nil && r.Status != report.Interrupted {
+		r.Problems = append(r.Problems, "it stopped before every trial had run")
+	}
+	if err != nil {
+		r.Problems = append(r.Problems, e.rules().Log(err.Error()))
+	}
+}
+
+func (e *execution) tooFewMeasured() string {
+	r := e.report
+	switch unmeasured := r.Counts.Invalid + r.Counts.Error; {
+	case unmeasured > 0 && unmeasured == len(r.Cases):
+		return "nothing was measured: every trial is invalid or an error"
+	case e.plan.Allow > 0 && float64(unmeasured) > e.plan.Allow*float64(len(r.Cases))+1e-9:
+		return fmt.Sprintf("%d of %d trials are invalid or errors, and Allow tolerates %g%%", unmeasured, len(r.Cases), 100*e.plan.Allow)
+	}
+	return ""
 }
 
 func (e *execution) compareWithBaseline() (err error) {
@@ -101,11 +150,8 @@ func (e *execution) judge(t *testing.T) {
 	if r.Status == report.Interrupted || e.halted != nil {
 		refuse("%s after %s", r.Status, r.StatusReason)
 	}
-	unmeasured := r.Counts.Invalid + r.Counts.Error
-	if unmeasured > 0 && unmeasured == len(r.Cases) {
-		refuse("nothing was measured: every trial is invalid or an error")
-	} else if e.plan.Allow > 0 && float64(unmeasured) > e.plan.Allow*float64(len(r.Cases))+1e-9 {
-		refuse("%d of %d trials are invalid or errors, and Allow tolerates %g%%", unmeasured, len(r.Cases), 100*e.plan.Allow)
+	if why := e.tooFewMeasured(); why != "" {
+		refuse("%s", why)
 	}
 	for _, gate := range r.Gates {
 		if gate.Verdict == "failed" {

@@ -113,6 +113,7 @@ func (e *execution) describe() error {
 		SchemaVersion:    report.SchemaVersion,
 		SuiteID:          p.ID,
 		SuiteSHA256:      suiteHash(p),
+		SuiteFile:        p.FileName,
 		ExecutionMode:    cmp.Or(p.ExecutionMode, "in_process"),
 		Sandbox:          "none",
 		MockedBoundaries: append([]string{}, p.MockedBoundaries...),

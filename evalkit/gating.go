@@ -65,6 +65,10 @@ func (e *execution) applyGates() {
 			err = fmt.Errorf("%w: it waits for the shards to be merged", ErrNotJudged)
 		default:
 			err = contain("the gate", func() error { return gate.Check(r) })
+			// The trials that are missing could undo a pass, or lift a rate.
+			if len(r.NotRun) > 0 && (err == nil || gate.needsTable && r.Status == report.Interrupted) {
+				err = fmt.Errorf("%w: the run did not finish", ErrNotJudged)
+			}
 		}
 		verdict := report.Gate{Name: gate.Name, Verdict: "passed"}
 		if err != nil {
@@ -72,7 +76,7 @@ func (e *execution) applyGates() {
 		}
 		if errors.Is(err, ErrNotJudged) && (r.Status != report.Complete || gate.idle) {
 			verdict.Verdict = report.NotJudged
-			if fails := e.failsLeftTo(gate); fails > 0 && !sharded {
+			if fails := e.failsLeftTo(gate); fails > 0 && !sharded && r.Status != report.Interrupted {
 				verdict.Verdict, verdict.Reason = "failed", fmt.Sprintf("%s, so it excuses no failure, and %d failed", verdict.Reason, fails)
 			}
 		}

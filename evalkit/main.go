@@ -42,6 +42,7 @@ func Main(m *testing.M) int {
 	go r.watch(signals, returned)
 
 	code := m.Run()
+	r.failed.Store(code != 0)
 	close(returned)
 	if !r.close() {
 		code = max(code, 1)

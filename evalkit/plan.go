@@ -40,6 +40,8 @@ type Provenance struct {
 	// File is the content of the file that the cases came from. The report holds
 	// its hash, or without it a hash of the cases.
 	File []byte
+	// FileName is what the report calls that file.
+	FileName string
 	// Packages lists the import paths whose source is hashed into the report.
 	// The default is the package under test.
 	Packages         []string

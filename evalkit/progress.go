@@ -112,22 +112,27 @@ func (d *display) draw() {
 	d.last = status
 }
 
+// show writes to the terminal or, without one, to the test's output.
+func (d *display) show(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.write(text) {
+		os.Stdout.WriteString(text)
+	}
+}
+
 // conclude shows the summaries that go test has not, and what a live run would cost.
 func (d *display) conclude(suites []*execution) {
 	d.mu.Lock()
-	defer d.mu.Unlock()
 	d.active = nil
+	d.mu.Unlock()
 	for _, e := range suites {
 		if e.shown.Load() || e.judged.Load() && len(e.report.Cases) == 0 {
 			continue
 		}
-		if summary := e.summary(); !d.write(summary) {
-			os.Stdout.WriteString(summary)
-		}
+		d.show(e.summary())
 	}
 	if price := estimate(); price != "" {
-		if line := "evalkit: " + printable(price) + "\n"; !d.write(line) {
-			os.Stdout.WriteString(line)
-		}
+		d.show("evalkit: " + printable(price) + "\n")
 	}
 }

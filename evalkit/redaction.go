@@ -46,6 +46,7 @@ func hideResult(rules redact.Rules, result *report.Result) {
 	d := *result.Detail
 	result.Detail = &d
 	d.Answer, d.Diff = excerpt(rules.Text(d.Answer), 16<<10), excerpt(rules.Text(d.Diff), 64<<10)
+	d.Request, d.Failure = excerpt(rules.Text(d.Request), 16<<10), excerpt(rules.Log(d.Failure), 8<<10)
 	d.Calls, d.Tests, d.Rationale = slices.Clone(d.Calls), slices.Clone(d.Tests), maps.Clone(d.Rationale)
 	for i := range d.Calls {
 		hide(rules.Log, &d.Calls[i].Name, &d.Calls[i].Input, &d.Calls[i].Output)

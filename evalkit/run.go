@@ -35,6 +35,7 @@ type run struct {
 	revision func() revision
 
 	signalled atomic.Bool
+	failed    atomic.Bool // go test has
 	closeOnce sync.Once
 	endedWell bool
 
@@ -123,9 +124,11 @@ func (r *run) admit(e *execution) error {
 	return nil
 }
 
+const pageName = "index.html"
+
 // suiteFolder keeps clear of the names of the run's own files.
 func suiteFolder(id string) string {
-	if id == resumesName || id == regradesName || id == "SHA256SUMS" || id == "latest" {
+	if slices.Contains([]string{resumesName, regradesName, pageName, "summary.md", "SHA256SUMS", "latest"}, id) {
 		return id + "~"
 	}
 	return plain.FileName(id)
@@ -188,11 +191,19 @@ func (r *run) close() bool {
 		r.mu.Unlock()
 		var problems []error
 		cutShort := r.signalled.Load()
+		reports := map[string]*report.Report{}
 		for _, e := range suites {
 			if err := e.conclude(); !e.judged.Load() {
 				problems = append(problems, err)
 			}
+			reports[e.folder] = e.report
 			cutShort = cutShort || e.report.Status == report.Interrupted
+		}
+		var unwritten error
+		if len(reports) > 0 {
+			if unwritten = report.WriteRun(dir, reports, r.failed.Load()); unwritten != nil {
+				problems = append(problems, unwritable(unwritten))
+			}
 		}
 		// The seal comes first: a hook may take more time than the process has left.
 		problems = append(problems, r.seal())
@@ -208,6 +219,9 @@ func (r *run) close() bool {
 		err := errors.Join(problems...)
 		if err != nil {
 			fmt.Fprintf(os.Stderr, "evalkit: %s\n", printable(err.Error()))
+		}
+		if len(suites) > 1 && unwritten == nil {
+			console.show("the whole run: " + printable(filepath.Join(dir, pageName)) + "\n")
 		}
 		r.endedWell = err == nil
 	})

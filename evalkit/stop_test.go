@@ -99,7 +99,7 @@ func TestStopEarly(t *testing.T) {
 	expect(t, regrade(t, first, set("BLIND", "1")), 1, "partial after", "are not in the saved run", "new against old: inconclusive")
 
 	equal := testenv.Child(t)
-	expect(t, equal, 1, "400 passed", "the verdict is inconclusive")
+	expect(t, equal, 1, "of 200 passed under old", "the verdict is inconclusive")
 	expect(t, testenv.Child(t, "EVALKIT_SHARD=1/2"), 1, "StopEarly cannot be used with EVALKIT_SHARD")
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
@@ -32,7 +33,7 @@ func TestOutcomes(t *testing.T) {
 	r := testenv.Child(t, "EVALKIT_REVISION=v7")
 	expect(t, r, 1, "fail: the output differs (-want +got):", "error: HTTP 429", "invalid: wrapped: invalid argument",
 		"--- FAIL: TestOutcomes/fail", "--- FAIL: TestOutcomes/error", "--- FAIL: TestOutcomes/invalid", "--- PASS: TestOutcomes/pass",
-		"evidence: ", "s: 1 of 2 passed, 1 invalid, 1 error", "TestOutcomes/invalid outcome invalid")
+		"evidence: ", "s: 1 of 2 passed (not counting 1 invalid and 1 error)", "TestOutcomes/invalid outcome invalid")
 	got := r.Report(t, "s")
 	assert.Equal(t, outcomes(got), "fail error invalid pass")
 	assert.Equal(t, got.Status, report.Complete)
@@ -198,9 +199,11 @@ func TestAllowance(t *testing.T) {
 		evalkit.Run(t, suite{ID: "s", Cases: cases, Subject: byName, Options: evalkit.Options{Allow: allow, Gates: []evalkit.Gate{evalkit.MinRate(0.75)}}})
 		return
 	}
-	expect(t, testenv.Child(t), 1, "6 of 8 passed, 2 errors")
+	strict := testenv.Child(t)
+	expect(t, strict, 1, "6 of 8 passed (not counting 2 errors)")
+	assert.DeepEqual(t, strict.Report(t, "s").Problems, []string{"2 of 10 trials are invalid or errors, and Allow tolerates none"})
 	expect(t, testenv.Child(t, set("ALLOW", "0.1")), 1, "2 of 10 trials are invalid or errors, and Allow tolerates 10%")
-	expect(t, testenv.Child(t, set("ALLOW", "0.2")), 0, "6 of 8 passed, 2 errors")
+	expect(t, testenv.Child(t, set("ALLOW", "0.2")), 0, "6 of 8 passed (not counting 2 errors)")
 	expect(t, testenv.Child(t, set("ALLOW", "1")), 1, "nothing was measured", "pass rate not measured")
 }
 
@@ -218,7 +221,7 @@ func TestValuesThatJSONCannotHold(t *testing.T) {
 
 func TestSuitesShareARun(t *testing.T) {
 	if testenv.InChild() {
-		for _, name := range []string{"SHA256SUMS", "../up", "s", "s"} {
+		for _, name := range []string{"SHA256SUMS", "index.html", "../up", "s", "s"} {
 			if name == "s" && param("TWICE") == "" {
 				break
 			}
@@ -231,6 +234,9 @@ func TestSuitesShareARun(t *testing.T) {
 	assert.NilError(t, report.Verify(r.Run))
 	reports, err := filepath.Glob(filepath.Join(r.Run, "*", "report.json"))
 	assert.NilError(t, err)
-	assert.Equal(t, len(reports), 4)
+	assert.Equal(t, len(reports), 6)
+	assert.Check(t, strings.HasSuffix(r.Output, filepath.Join(filepath.Base(r.Run), "index.html")+"\n") && strings.Count(r.Output, "the whole run: ") == 1, r.Output)
+	sums, err := os.ReadFile(filepath.Join(r.Run, "SHA256SUMS"))
+	assert.Check(t, err == nil && strings.Contains(string(sums), "  index.html\n"), string(sums))
 	expect(t, testenv.Child(t, set("TWICE", "1")), 1, `TestSuitesShareARun/s already ran a suite with the ID "s"`)
 }

@@ -33,6 +33,8 @@ type Trial struct {
 	mu        sync.Mutex
 	scores    map[string]float64
 	rationale map[string]string
+	request   string
+	outOf     map[string]float64
 	usage     *report.Usage
 	files     []savedFile
 	writers   []*evidenceFile
@@ -84,6 +86,14 @@ func (t *Trial) Score(name string, value float64, reasons ...string) {
 	if why := strings.Join(reasons, "\n"); why != "" {
 		t.rationale = merged(t.rationale, map[string]string{name: why})
 	}
+}
+
+// Explain gives the report what a reader needs beside the scores: the request
+// that they judge an answer to, and the top of each one's scale. Either may be empty.
+func (t *Trial) Explain(request string, outOf map[string]float64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.request, t.outOf = cmp.Or(t.request, request), merged(t.outOf, outOf)
 }
 
 // Logf writes to the subtest's log, with secrets redacted.
@@ -245,8 +255,9 @@ func (t *Trial) took(until time.Time) time.Duration {
 
 func (t *Trial) addScores(result *report.Result) {
 	result.Scores = merged(result.Scores, t.scores)
-	if len(t.rationale) > 0 {
+	if len(t.rationale)+len(t.outOf) > 0 || t.request != "" {
 		detail := *cmp.Or(result.Detail, &report.Detail{})
+		detail.Request, detail.OutOf = cmp.Or(detail.Request, t.request), merged(detail.OutOf, t.outOf)
 		detail.Rationale, result.Detail = merged(detail.Rationale, t.rationale), &detail
 	}
 }

@@ -24,7 +24,8 @@ import (
 // With DEAF it ignores its context, and goes on writing evidence.
 func stalling(t *testing.T) {
 	evalkit.OnExit(func() { fmt.Println("the exit hook ran") })
-	evalkit.Run(t, suite{ID: "s", Cases: numbered(5), Subject: func(ctx context.Context, in string) (string, error) {
+	gated := evalkit.Options{Gates: []evalkit.Gate{evalkit.AllPass()}}
+	evalkit.Run(t, suite{ID: "s", Cases: numbered(5), Options: gated, Subject: func(ctx context.Context, in string) (string, error) {
 		called(ctx)
 		if in != "c02" || param("READY") == "" {
 			return in, nil
@@ -66,6 +67,8 @@ func expectInterrupted(t *testing.T, r testenv.Result, texts ...string) {
 	got := r.Report(t, "s")
 	assert.Equal(t, got.Status, report.Interrupted)
 	assert.Equal(t, outcomes(got), "pass pass") // the trial that was cut off has no verdict
+	assert.DeepEqual(t, got.NotRun, []report.Place{{ID: "c02", Repeat: 1}, {ID: "c03", Repeat: 1}, {ID: "c04", Repeat: 1}})
+	assert.Equal(t, verdicts(got), "not_judged")
 }
 
 func TestSignals(t *testing.T) {

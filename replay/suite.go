@@ -35,8 +35,8 @@ type Suite[Doc, Case, Out any] struct {
 	// a nil one.
 	Compare []gocmp.Option
 	evalkit.Options
-	// Provenance's File and CountMatches are set by [Run], and its ExecutionMode
-	// defaults to "offline_replay".
+	// Provenance's File, FileName and CountMatches are set by [Run], and its
+	// ExecutionMode defaults to "offline_replay".
 	evalkit.Provenance
 }
 
@@ -57,7 +57,7 @@ func Run[Doc, Case, Out any](t *testing.T, s Suite[Doc, Case, Out]) *report.Repo
 		t.Fatal(redact.String(err.Error()))
 	}
 	name := filepath.Base(s.Path)
-	s.File, s.CountMatches = l.raw, true
+	s.File, s.FileName, s.CountMatches = l.raw, name, true
 	s.ExecutionMode = cmp.Or(s.ExecutionMode, "offline_replay")
 	return evalkit.Run(t, evalkit.Suite[Case, Out]{
 		ID:         cmp.Or(s.ID, l.id, strings.TrimSuffix(name, filepath.Ext(name))),

@@ -19,6 +19,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
 	"gotest.tools/v3/assert"
+	"gotest.tools/v3/assert/cmp"
 )
 
 // A tab shows reports in headless Chromium, and notes what they complain of and load.
@@ -50,7 +51,7 @@ func (b *tab) note(event any) {
 	defer b.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if !strings.HasPrefix(e.Request.URL, "data:") {
+		if !strings.HasPrefix(e.Request.URL, "data:") && e.Type != network.ResourceTypeDocument {
 			b.requests = append(b.requests, e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown:
@@ -64,19 +65,59 @@ func (b *tab) note(event any) {
 	}
 }
 
-// open shows r, and checks when the test ends that the page stayed quiet.
 func (b *tab) open(t *testing.T, r *Report) {
 	t.Helper()
-	address := (&url.URL{Scheme: "file", Path: filepath.Join(written(t, r), "report.html")}).String()
+	b.visit(t, filepath.Join(written(t, r), "report.html"))
+}
+
+// visit shows a page, and checks when the test ends that it stayed quiet and loaded nothing.
+func (b *tab) visit(t *testing.T, path string) {
+	t.Helper()
 	t.Cleanup(func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		problems, requests := b.problems, b.requests
 		b.problems, b.requests = nil, nil
 		assert.DeepEqual(t, problems, []string(nil))
-		assert.DeepEqual(t, requests, []string{address})
+		assert.DeepEqual(t, requests, []string(nil))
 	})
-	assert.NilError(t, chromedp.Do(b.ctx, chromedp.Navigate(address)))
+	assert.NilError(t, chromedp.Do(b.ctx, chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String())))
+}
+
+// follow clicks a link within the page, and waits until the page has dealt with it.
+func (b *tab) follow(t *testing.T, selector string) {
+	t.Helper()
+	b.eval(t, `(window.followed = false, addEventListener("hashchange", () => window.followed = true, {once: true}))`)
+	b.click(t, selector)
+	b.await(t, "window.followed")
+}
+
+// await asks again until the condition holds, also while a page is loading.
+func (b *tab) await(t *testing.T, condition string) {
+	t.Helper()
+	for {
+		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")")); holds {
+			return
+		}
+		assert.NilError(t, b.ctx.Err(), condition)
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// look checks that nothing lies beyond the edge of a phone, and saves what that
+// and a desktop show if EVALKIT_TEST_SCREENSHOTS names a folder.
+func (b *tab) look(t *testing.T, name string) {
+	t.Helper()
+	for _, width := range []int64{390, 1200} {
+		assert.NilError(t, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 900)))
+		const wide = `[document.documentElement, ...document.querySelectorAll(".scroll")].filter(e => e.scrollWidth > e.clientWidth + 1).map(e => e.textContent.slice(0, 40))`
+		assert.Check(t, b.eval(t, wide) == "", "%s at %d pixels", name, width)
+		if dir := os.Getenv("EVALKIT_TEST_SCREENSHOTS"); dir != "" {
+			image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+			assert.NilError(t, err)
+			put(t, dir, fmt.Sprintf("%s-%d.png", name, width), string(image))
+		}
+	}
 }
 
 func (b *tab) eval(t *testing.T, expression string) string {
@@ -92,6 +133,11 @@ func (b *tab) texts(t *testing.T, selector string) string {
 	return b.eval(t, fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.textContent)", selector))
 }
 
+func (b *tab) expect(t *testing.T, selector, want string) {
+	t.Helper()
+	assert.Check(t, cmp.Equal(b.texts(t, selector), want), selector)
+}
+
 func (b *tab) click(t *testing.T, selector string) {
 	t.Helper()
 	b.eval(t, fmt.Sprintf("document.querySelector(%q).click()", selector))
@@ -100,78 +146,4 @@ func (b *tab) click(t *testing.T, selector string) {
 func (b *tab) set(t *testing.T, selector, value string) {
 	t.Helper()
 	b.eval(t, fmt.Sprintf(`(e => { e.value = %q; for (const type of ["input", "change"]) e.dispatchEvent(new Event(type)) })(document.querySelector(%q))`, value, selector))
-}
-
-func TestPage(t *testing.T) {
-	b := newTab(t)
-	agents := summarized("scripted", spending(column(base, "pp ff pf ee"), 9), spending(column(mcp, "pp pp pf ii"), 5))
-	agents.Cases[2].Reason = "TestParse still fails"
-	detail := agents.Cases[11].Detail
-	detail.Diff, detail.Rationale = "@@ -1 +1 @@\n-old\n+new\n", map[string]string{"care": "asked first"}
-	detail.Calls = []Call{{Name: "go_search", Kind: "mcp", Status: "ok"}}
-	detail.Tests = []Test{{"TestParse", "failToPass", "passed", true}}
-
-	t.Run("answer", func(t *testing.T) {
-		b.open(t, agents)
-		assert.Assert(t, strings.HasPrefix(b.texts(t, ".notice"), "The model was scripted."))
-		assert.Equal(t, b.eval(t, `[...document.querySelectorAll(".bar")].map(e => parseInt(e.style.width))`), "50,83")
-		assert.Equal(t, b.texts(t, ".chart .tag"), "inconclusive")
-		const background = "getComputedStyle(document.body).backgroundColor"
-		before := b.eval(t, background)
-		b.click(t, "#theme")
-		assert.Assert(t, b.eval(t, background) != before)
-	})
-	t.Run("filters", func(t *testing.T) {
-		b.open(t, agents)
-		for _, tt := range []struct{ search, outcome, variant, want string }{
-			{"", "", "", "case-0,case-1,case-2,case-3"},
-			{"", "fail", "", "case-1,case-2"},
-			{"", "fail", "1", "case-2"},
-			{"", "unpassed", "1", "case-2,case-3"},
-			{"", "invalid", "0", ""},
-			{"", "differ", "", "case-1"},
-			{"", "differ", "1", "case-1"},
-			{"", "flaky", "", "case-2"},
-			{"testparse", "", "", "case-1"},
-			{"CASE-3", "error", "", "case-3"},
-		} {
-			b.set(t, "#search", tt.search)
-			b.set(t, "#outcome", tt.outcome)
-			b.set(t, "#variant", tt.variant)
-			assert.Equal(t, b.texts(t, ".case"), tt.want, "%+v", tt)
-		}
-	})
-	t.Run("sides", func(t *testing.T) {
-		b.open(t, agents)
-		b.click(t, ".row:nth-child(2) td:nth-child(3) .mark:nth-child(2)")
-		assert.Equal(t, b.texts(t, ".side option:checked"), "claude/baseline, repeat 2: fail,claude/mcp, repeat 2: pass")
-		assert.Equal(t, b.texts(t, ".side:last-child :is(b, .prose, ul code, .added)"), "care,asked first,TestParse,go_search,+new\n")
-		b.set(t, ".side select", "0")
-		assert.Equal(t, b.texts(t, ".reason"), "TestParse still fails")
-		b.click(t, ".row:nth-child(2) td:nth-child(3) .mark:nth-child(2)")
-		assert.Equal(t, b.texts(t, "#detail"), "")
-	})
-	t.Run("markup", func(t *testing.T) {
-		b.open(t, marked())
-		b.click(t, ".case")
-		shown := strings.NewReplacer("\x1b", `\x1b`, "\u009b", `\x9b`, "\u202e", `\u202e`, "\r", "").Replace(markup)
-		assert.Equal(t, b.texts(t, "h1, .side:first-child :is(.reason, .answer)"), shown+","+shown+","+shown)
-		assert.Equal(t, b.eval(t, `[document.scripts.length, document.images.length, document.title === "ran"]`), "3,0,false")
-		assert.Equal(t, b.eval(t, `[...document.links].map(a => a.protocol)`), "file:,file:,file:,file:")
-	})
-	t.Run("large", func(t *testing.T) {
-		b.open(t, offline(10_000))
-		assert.Equal(t, b.texts(t, "#shown, #pages, .row:last-child .case"), "case-49,10,000 of 10,000 cases,of 200")
-		b.set(t, "#page", "999")
-		assert.Equal(t, b.texts(t, ".row:last-child .case"), "case-9999")
-		b.set(t, "#outcome", "fail")
-		b.click(t, "#next")
-		assert.Equal(t, b.texts(t, "#shown, .row:first-child .case"), "case-5000,100 of 10,000 cases")
-		b.click(t, ".case")
-		assert.Equal(t, b.texts(t, ".side pre:last-child"), "{\n  \"queue\": 9007199254740993\n}")
-	})
-	t.Run("empty", func(t *testing.T) {
-		b.open(t, &Report{Status: Interrupted})
-		assert.Equal(t, b.texts(t, ".notice, #shown"), "This run is interrupted: not every trial ran.,0 of 0 cases")
-	})
 }

@@ -24,6 +24,9 @@ type Change struct {
 	// LeftOut lists the cases that have no valid trial in one of the runs.
 	LeftOut  []string `json:"leftOut,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+	// Earlier holds the earlier run's trials of the cases whose pass rate moved.
+	// It is for the page, and is not saved.
+	Earlier []Trial `json:"-"`
 }
 
 // Metric returns the named metric, as [Comparison.Metric] does.
@@ -63,6 +66,11 @@ func Compare(earlier, later *Report) (*Change, error) {
 			c.Metrics = one.Metrics
 		}
 		before, after := paired(metricPass)
+		for _, t := range then.trials[v] {
+			if row, ok := now.rows[t.ID]; ok && len(before[row]) > 0 && len(after[row]) > 0 && mean(before[row]) != mean(after[row]) {
+				c.Earlier = append(c.Earlier, *t.Trial)
+			}
+		}
 		for row, name := range now.ids {
 			if len(before[row]) == 0 || len(after[row]) == 0 {
 				continue

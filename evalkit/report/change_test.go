@@ -42,7 +42,7 @@ func TestEachVariantIsComparedWithItself(t *testing.T) {
 	assert.DeepEqual(t, []Measure{c.Variants[0].Metrics[0].Delta, c.Variants[1].Metrics[0].Delta, c.Metrics[0].Delta}, []Measure{Measured(0), Measured(-1), Measured(-1)})
 	var text strings.Builder
 	assert.NilError(t, later.WriteText(&text))
-	assert.Assert(t, strings.Contains(text.String(), mcp.String()+" in this run against the baseline run: worse"), text.String())
+	assert.Assert(t, strings.Contains(text.String(), mcp.String()+" against the baseline run: worse"), text.String())
 	assert.Assert(t, !strings.Contains(text.String(), "50%"), text.String())
 }
 

@@ -16,8 +16,8 @@ import (
 
 const jsonFile = "report.json"
 
-// Write saves report.json, report.md and report.html in dir, which it creates
-// if need be. Each file is written whole or not at all.
+// Write saves report.json, report.md, report.csv and report.html in dir, which
+// it creates if need be. Each file is written whole or not at all.
 func (r *Report) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
@@ -25,10 +25,12 @@ func (r *Report) Write(dir string) error {
 	if err := runfile.Write(filepath.Join(dir, jsonFile), r.writeJSON); err != nil {
 		return err
 	}
-	if err := runfile.Write(filepath.Join(dir, "report.md"), r.writeMarkdown); err != nil {
-		return err
-	}
-	return runfile.Write(filepath.Join(dir, "report.html"), r.writeHTML)
+	causes := r.causes()
+	return errors.Join(
+		runfile.Write(filepath.Join(dir, "report.md"), func(w *bufio.Writer) error { r.writeMarkdown(w, causes); return nil }),
+		runfile.Write(filepath.Join(dir, "report.csv"), func(w *bufio.Writer) error { return r.writeCSV(w, causes) }),
+		runfile.Write(filepath.Join(dir, "report.html"), func(w *bufio.Writer) error { return r.writeHTML(w, dir, causes) }),
+	)
 }
 
 // writeJSON indents the header and puts each trial on a line of its own.
@@ -49,30 +51,19 @@ func (r *Report) writeJSON(w *bufio.Writer) error {
 		return err
 	}
 	fmt.Fprintf(w, "%s", bytes.TrimSuffix(data, []byte("]\n}"))) // Cases is the last field
-	if err := r.writeRows(w, "\n    ", func(t *Trial) any { return t }); err != nil {
-		return err
-	}
-	fmt.Fprint(w, "\n  ]\n}\n")
-	return nil
-}
-
-// writeRows writes the members of a JSON array, one for each trial. They are
-// safe in a script element.
-func (r *Report) writeRows(w *bufio.Writer, indent string, row func(*Trial) any) error {
-	var line bytes.Buffer
-	encoder := json.NewEncoder(&line)
+	var line []byte
 	for i := range r.Cases {
-		if line.Reset(); i > 0 {
-			line.WriteByte(',')
+		if line = line[:0]; i > 0 {
+			line = append(line, ',')
 		}
-		line.WriteString(indent)
-		if err := encoder.Encode(row(&r.Cases[i])); err != nil {
+		if line, err = r.Cases[i].appendJSON(append(line, "\n    "...)); err != nil {
 			return fmt.Errorf("case %q: %w", r.Cases[i].ID, err)
 		}
-		if _, err := w.Write(bytes.TrimSuffix(line.Bytes(), []byte("\n"))); err != nil {
+		if _, err := w.Write(line); err != nil {
 			return err
 		}
 	}
+	fmt.Fprint(w, "\n  ]\n}\n")
 	return nil
 }
 

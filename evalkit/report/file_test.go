@@ -82,7 +82,7 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	assert.Equal(t, read(t, dir, "report.json"), before)
 	entries, err := os.ReadDir(dir)
 	assert.NilError(t, err)
-	assert.Equal(t, len(entries), 3)
+	assert.Equal(t, len(entries), 4)
 }
 
 func BenchmarkSummarizeAndWrite(b *testing.B) {

@@ -78,7 +78,7 @@ func marked() *Report {
 		t.Expected, t.Actual = quoted, json.RawMessage(`{"html": "</script><b>"}`)
 		t.Scores, t.Evidence = map[string]float64{markup: 1, "__proto__": 2}, []string{"javascript:alert(1)", markup}
 		t.Detail = &Detail{
-			Limit: markup, Answer: markup, Claim: markup, Diff: "+" + markup,
+			Request: markup, Failure: markup, Limit: markup, Answer: markup, Claim: markup, Diff: "+" + markup,
 			Calls: []Call{{markup, markup, markup, markup, markup}}, Tests: []Test{{markup, markup, markup, false}},
 			Reset: []string{markup}, Repairs: []string{markup}, Notes: []string{markup}, Rationale: map[string]string{markup: markup},
 		}
@@ -86,6 +86,7 @@ func marked() *Report {
 	r.Summarize("")
 	r.SuiteID, r.Status, r.StatusReason, r.RevisionLabel = markup, Partial, markup, markup
 	r.Warnings, r.Environment = []string{markup}, map[string]string{markup: markup}
+	r.Problems, r.Legend = []string{markup}, Legend{Conclusions: []string{markup}, Standings: map[string]string{markup: markup}}
 	r.Gates = []Gate{{markup, "failed", markup}}
 	r.Baseline = &Change{Metrics: r.Comparisons[0].Metrics, Fixed: []string{markup}, Warnings: []string{markup}}
 	return r

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/agenteval/agenteval/evalkit/stats"
 )
 
 // This file puts a report into words, so that every rendering says the same.
@@ -28,35 +26,11 @@ func (r *Report) notices() []string {
 	case "recorded":
 		out = append(out, "The model's replies were recorded earlier. No live model ran.")
 	}
-	if r.Status == Partial || r.Status == Interrupted {
-		out = append(out, fmt.Sprintf("This run is %s: %s.", r.Status, strings.TrimSuffix(cmp.Or(r.StatusReason, "not every trial ran"), ".")))
-	}
+	out = append(out, r.shortfall()...)
 	if r.Sandbox == "process" {
 		out = append(out, "Trials ran in the process sandbox, not in containers.")
 	}
 	return slices.Concat(out, r.savings(), r.rechecksNotice(), r.Warnings)
-}
-
-func (r *Report) headline() string {
-	s := r.Counts.describe()
-	if r.OnlineModelCalls > 0 {
-		s += fmt.Sprintf("; %s, cost %s", plural(r.OnlineModelCalls, "live model call"), formatValue(metricCost, r.OnlineCost))
-	}
-	return s
-}
-
-func (c Counts) describe() string {
-	s := fmt.Sprintf("%d of %d passed", c.Pass, c.valid())
-	if c.valid() == 0 {
-		s = "pass rate " + unknown
-	}
-	if c.Invalid > 0 {
-		s += fmt.Sprintf(", %d invalid", c.Invalid)
-	}
-	if c.Error > 0 {
-		s += ", " + plural(c.Error, "error")
-	}
-	return s
 }
 
 func (v Variant) label() string { return cmp.Or(v.String(), "all") }
@@ -89,7 +63,7 @@ func (r *Report) variantGrid() grid {
 		})
 	}
 	column("variant", true, func(s *Summary) string { return s.label() })
-	column("passed", true, func(s *Summary) string { return fmt.Sprintf("%d/%d", s.Counts.Pass, s.Counts.valid()) })
+	column(cmp.Or(r.Legend.Pass, "passed"), true, func(s *Summary) string { return fmt.Sprintf("%d/%d", s.Counts.Pass, s.Counts.valid()) })
 	column("rate (95% interval)", true, (*Summary).rateText)
 	column("invalid", false, func(s *Summary) string { return strconv.Itoa(s.Counts.Invalid) })
 	column("errors", false, func(s *Summary) string { return strconv.Itoa(s.Counts.Error) })
@@ -109,10 +83,7 @@ func (r *Report) variantGrid() grid {
 	}
 	slices.Sort(scores)
 	for _, name := range slices.Compact(scores) {
-		column(name, true, func(s *Summary) string {
-			v, ok := s.Scores[name]
-			return formatValue("", Measure{v, ok})
-		})
+		column("mean "+name, true, func(s *Summary) string { return r.scoreText(s, name) })
 	}
 	spent := slices.ContainsFunc(r.Variants, func(s Summary) bool { return s.Tokens.Known })
 	total(metricTokens, false, func(s *Summary) Measure { return s.Tokens })
@@ -124,6 +95,30 @@ func (r *Report) variantGrid() grid {
 		total(metricMCPFailed, true, func(s *Summary) Measure { return s.FailedMCPCalls })
 	}
 	return g
+}
+
+// scoreText gives a mean with its scale, if all its trials share one, and what it is over.
+func (r *Report) scoreText(s *Summary, name string) string {
+	value, ok := s.Scores[name]
+	if !ok {
+		return unknown
+	}
+	cases, tops := map[string]bool{}, map[float64]bool{}
+	for i := range r.Cases {
+		t := &r.Cases[i]
+		if _, scored := t.Scores[name]; t.Variant == s.Variant && t.valid() && (scored || t.unscored()) {
+			if cases[t.ID] = true; scored {
+				tops[cmp.Or(t.Detail, &Detail{}).OutOf[name]] = true
+			}
+		}
+	}
+	text := number(value)
+	if scales := slices.Sorted(maps.Keys(tops)); len(scales) == 1 && scales[0] > 0 {
+		text += " of " + number(scales[0])
+	} else if len(scales) > 1 && scales[0] > 0 {
+		text += fmt.Sprintf(" on scales of %s to %s", number(scales[0]), number(scales[len(scales)-1]))
+	}
+	return fmt.Sprintf("%s (%s)", text, plural(len(cases), "case"))
 }
 
 func (s *Summary) limitsText() string {
@@ -139,102 +134,6 @@ func (s *Summary) rateText() string {
 		return unknown
 	}
 	return fmt.Sprintf("%s (%s to %s)", percent(s.Rate), percent(s.Low), percent(s.High))
-}
-
-// A finding is a Comparison or a Change, in words.
-type finding struct {
-	Treatment  string   `json:"treatment"`
-	Baseline   string   `json:"baseline"`
-	AcrossRuns bool     `json:"acrossRuns"`
-	Verdict    string   `json:"verdict"` // on the pass rate
-	Grid       grid     `json:"grid"`
-	Notes      []string `json:"notes"`
-	Metrics    []Metric `json:"metrics"` // one for each row of Grid
-}
-
-func (r *Report) findings() []finding {
-	var out []finding
-	for _, c := range r.Comparisons {
-		f := newFinding(c.Treatment.label(), c.Baseline.label(), c.Metrics, c.LeftOut)
-		if c.Requests != nil {
-			f.Notes = append(c.Requests.Describe(), f.Notes...)
-		}
-		if c.Treatments > 1 {
-			f.Notes = append(f.Notes, fmt.Sprintf("Corrected for %d treatments that share this baseline.", c.Treatments))
-		}
-		out = append(out, f)
-	}
-	if c := r.Baseline; c != nil {
-		for i := 0; len(c.Variants) > 1 && i < len(c.Variants); i++ {
-			v := c.Variants[i]
-			out = append(out, newFinding(v.Treatment.label()+" in this run", "the baseline run", v.Metrics, v.LeftOut))
-			out[len(out)-1].AcrossRuns = true
-		}
-		if len(c.Variants) <= 1 {
-			out = append(out, newFinding("this run", "the baseline run", c.Metrics, c.LeftOut))
-		}
-		f := &out[len(out)-1]
-		f.AcrossRuns = true
-		f.Notes = append(f.Notes, listNames("Fixed", c.Fixed), listNames("Broke", c.Broke))
-		if c.StartedAt != "" {
-			f.Notes = append(f.Notes, fmt.Sprintf("The baseline ran at %s, on revision %s.", c.StartedAt, c.Revision))
-		}
-		for _, w := range c.Warnings {
-			f.Notes = append(f.Notes, "Warning: "+w)
-		}
-	}
-	return out
-}
-
-func (f finding) title() string {
-	return f.Treatment + " against " + f.Baseline + ": " + words(f.Verdict)
-}
-
-func newFinding(treatment, baseline string, metrics []Metric, leftOut []string) finding {
-	f := finding{Treatment: treatment, Baseline: baseline, Metrics: metrics}
-	f.Grid = grid{{"per trial", "baseline", "treatment", "difference", "95% interval", "p", "verdict"}}
-	for _, m := range metrics {
-		p := unknown
-		if m.P.Known {
-			p = strconv.FormatFloat(m.P.Value, 'f', 3, 64)
-			if m.P.Value < 0.001 {
-				p = "< 0.001"
-			}
-		}
-		f.Grid = append(f.Grid, []string{
-			metricTitle(m.Name), formatValue(m.Name, m.Baseline), formatValue(m.Name, m.Treatment),
-			formatDelta(m.Name, m.Delta), m.interval(), p, words(m.Verdict),
-		})
-		if m.Name == metricPass {
-			f.Verdict = m.Verdict
-			f.Notes = append(f.Notes, m.advice())
-		}
-	}
-	if len(leftOut) > 0 {
-		f.Notes = append(f.Notes, listNames("Left out, with no valid trial on one side", leftOut))
-	}
-	return f
-}
-
-func (m Metric) interval() string {
-	if !m.Low.Known || !m.High.Known {
-		return unknown
-	}
-	return formatDelta(m.Name, m.Low) + " to " + formatDelta(m.Name, m.High)
-}
-
-func (m Metric) advice() string {
-	s := plural(m.Cases, "case") + " compared."
-	switch {
-	case m.Verdict != stats.Inconclusive:
-	case m.CasesNeeded > 0:
-		s += fmt.Sprintf(" About %s would settle a difference in pass rate of this size.", number(float64(m.CasesNeeded)))
-	case m.Cases < stats.MinCases:
-		s += fmt.Sprintf(" A verdict needs at least %d.", stats.MinCases)
-	default:
-		s += " They show no difference in pass rate, which does not prove that there is none."
-	}
-	return s
 }
 
 func listNames(title string, names []string) string {
@@ -254,43 +153,6 @@ func (g Gate) describe() string {
 		s += " (" + g.Reason + ")"
 	}
 	return s
-}
-
-// provenance returns pairs of a name and its value.
-func (r *Report) provenance() grid {
-	g := grid{{"field", "value"}}
-	add := func(name, value string) {
-		if value != "" {
-			g = append(g, []string{name, value})
-		}
-	}
-	addAll := func(prefix string, values map[string]string) {
-		start := len(g)
-		for name, value := range values {
-			add(prefix+name, value)
-		}
-		slices.SortFunc(g[start:], slices.Compare)
-	}
-	revision := r.RevisionLabel
-	if r.Dirty != nil && *r.Dirty {
-		revision += " (with uncommitted changes)"
-	}
-	add("status", string(r.Status))
-	add("started", r.StartedAt)
-	add("took", formatValue(metricSeconds, Measured(r.Seconds)))
-	add("revision", revision)
-	add("execution mode", r.ExecutionMode)
-	add("sandbox", r.Sandbox)
-	add("model mode", r.ModelMode)
-	add("mocked", strings.Join(r.MockedBoundaries, ", "))
-	add("live model calls", strconv.Itoa(r.OnlineModelCalls))
-	add("live cost", formatValue(metricCost, r.OnlineCost))
-	addAll("", r.Environment)
-	add("suite SHA-256", r.SuiteSHA256)
-	add("results SHA-256", r.ResultsSHA256)
-	add("binary SHA-256", r.BinarySHA256)
-	addAll("code SHA-256 of ", r.ExecutedCodeSHA256)
-	return g
 }
 
 func metricTitle(metric string) string {

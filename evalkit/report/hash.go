@@ -28,15 +28,11 @@ func hashResults(trials []Trial) string {
 		t := &trials[i]
 		line.Reset()
 		for _, name := range [...]string{t.ID, t.Agent, t.Arm, string(t.Outcome)} {
-			if isVerbatim(name) && !strings.ContainsAny(name, `"\`) {
-				line.WriteString(`"` + name + `"`)
-			} else {
-				put("", validUTF8(name))
-			}
+			line.Write(appendString(line.AvailableBuffer(), validUTF8(name)))
 		}
 		line.WriteString(strconv.Itoa(t.Repeat))
 		for _, value := range [...]*json.RawMessage{&t.Expected, &t.Actual} {
-			if line.WriteByte(','); len(*value) > 0 && isVerbatim(*value) {
+			if line.WriteByte(','); isCompact(*value) {
 				line.Write(*value)
 			} else {
 				put("", value)
@@ -57,16 +53,6 @@ func hashResults(trials []Trial) string {
 		hash.Write(line.Bytes())
 	}
 	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// isVerbatim reports whether text has nothing that an encoder would escape or drop from JSON.
-func isVerbatim[T ~string | ~[]byte](text T) bool {
-	for i := range len(text) {
-		if c := text[i]; c <= ' ' || c > '~' || c == '<' || c == '>' || c == '&' {
-			return false
-		}
-	}
-	return true
 }
 
 func compareTests(a, b Test) int {

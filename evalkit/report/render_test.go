@@ -38,13 +38,13 @@ func TestMarkupStaysText(t *testing.T) {
 	dir := written(t, r)
 	md, page := read(t, dir, "report.md"), read(t, dir, "report.html")
 	for name, out := range map[string]string{"terminal": text(t, r), "report.md": md} {
-		assert.Assert(t, !strings.ContainsAny(out, "\x1b\u009b\u202e\r"), name)
+		assert.Assert(t, !strings.ContainsAny(out, "\x1b\u009b\u202e\r"), "%s: %q", name, out)
 		assert.Assert(t, strings.Contains(out, `x1b`) && !strings.Contains(out, "\n# heading"), name)
 	}
 	for _, live := range []string{"<script", "<img", "<!--", "**bold**", "[link](", "`code`", "a|b", "@someone"} {
 		assert.Assert(t, !strings.Contains(md, live), live)
 	}
-	assert.Equal(t, strings.Count(page, "</script>"), strings.Count(pageHTML, "</script>"))
+	assert.Equal(t, strings.Count(page, "</script>"), strings.Count(asset("page.html"), "</script>"))
 	assert.Assert(t, !strings.Contains(page, "<!--") && !strings.Contains(page, "<img") && !strings.Contains(page, "\x1b"))
 }
 

@@ -19,8 +19,10 @@ type Report struct {
 	SchemaVersion int    `json:"schemaVersion"`
 	SuiteID       string `json:"suiteId"`
 	SuiteSHA256   string `json:"suiteSha256"`
-	Status        Status `json:"status"`
-	StatusReason  string `json:"statusReason,omitempty"`
+	// SuiteFile names the file that SuiteSHA256 is the hash of, if there is one.
+	SuiteFile    string `json:"suiteFile,omitempty"`
+	Status       Status `json:"status"`
+	StatusReason string `json:"statusReason,omitempty"`
 
 	ExecutionMode    string   `json:"executionMode"`
 	Sandbox          string   `json:"sandbox"` // "none", "process" or "docker"
@@ -59,12 +61,44 @@ type Report struct {
 	Regrade     *Regrade     `json:"regrade,omitempty"`  // with EVALKIT_REGRADE
 	Gates       []Gate       `json:"gates,omitempty"`
 	Warnings    []string     `json:"warnings,omitempty"`
+	// Problems says what fails the suite's test, other than a gate or an interruption.
+	Problems []string `json:"problems,omitempty"`
+	Legend   Legend   `json:"legend,omitzero"`
+
+	// TableCases counts the table's cases, whether or not they were selected.
+	TableCases int `json:"tableCases,omitempty"`
+	// NotRun lists the trials that were due, and that the run ended without.
+	NotRun []Place `json:"notRun,omitempty"`
 
 	// Rechecks are the extra trials that gates asked for. Their repeats are numbered
 	// on from the table's, and they enter no rate, total, comparison or hash.
 	Rechecks []Trial `json:"rechecks,omitempty"`
 
 	Cases []Trial `json:"cases"` // in table order
+}
+
+// A Place is where a trial belongs in the table.
+type Place struct {
+	ID string `json:"id"`
+	Variant
+	Repeat int `json:"repeat"`
+}
+
+// A Legend says how to read a suite that is no plain table of passes and fails.
+// It changes no outcome. A plan's After sets it.
+type Legend struct {
+	// Headline takes the place of the count of passes, and Conclusions follow it.
+	Headline    string   `json:"headline,omitempty"`
+	Conclusions []string `json:"conclusions,omitempty"`
+	// Pass and Fail are other words for those outcomes, such as "caught" and "missed".
+	Pass string `json:"pass,omitempty"`
+	Fail string `json:"fail,omitempty"`
+	// Score names the score by which a case is better or worse, where it has it.
+	Score string `json:"score,omitempty"`
+	// Standings holds a word on each case as a whole, by ID.
+	Standings map[string]string `json:"standings,omitempty"`
+	// NoRate says that the cases are alternatives, so that a rate would mean nothing.
+	NoRate bool `json:"noRate,omitempty"`
 }
 
 // Counts tallies trials by outcome.

@@ -90,6 +90,9 @@ func (t *Trial) limit() string {
 	return t.Detail.Limit
 }
 
+// unscored reports whether a limit ended the trial before it was scored.
+func (t *Trial) unscored() bool { return t.Outcome == Fail && t.limit() != "" && len(t.Scores) == 0 }
+
 // metrics lists what can be compared.
 func (tab *table) metrics() []string {
 	names := []string{metricPass}
@@ -137,7 +140,7 @@ func (tab *table) reader(metric string) reader {
 // before it was scored, or a variant would gain by losing its hard cases.
 func (tab *table) scoreReader(name string) reader {
 	return func(t *Trial) Measure {
-		if t.Outcome == Fail && t.limit() != "" && len(t.Scores) == 0 {
+		if t.unscored() {
 			lowest, ok := tab.lowest[name]
 			return Measure{lowest, ok}
 		}

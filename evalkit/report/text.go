@@ -13,21 +13,21 @@ import (
 // report's texts are spelled out, not obeyed.
 func (r *Report) WriteText(w io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s: %s\n", plain.Line(r.SuiteID), r.headline())
+	fmt.Fprintf(&b, "%s: %s\n", plain.Line(r.SuiteID), plain.Line(r.headline()))
 	for _, n := range r.notices() {
 		fmt.Fprintf(&b, "  %s\n", plain.Line(n))
 	}
-	if len(r.Variants) > 0 {
+	if len(r.Variants) > 0 && !r.Legend.NoRate {
 		r.variantGrid().writeText(&b, "  ")
 	}
 	for _, f := range r.findings() {
 		fmt.Fprintf(&b, "  %s\n", plain.Line(f.title()))
 		f.Grid.writeText(&b, "    ")
-		for _, n := range f.Notes {
+		for _, n := range f.sentences() {
 			fmt.Fprintf(&b, "    %s\n", plain.Line(n))
 		}
 	}
-	for _, g := range r.Gates {
+	for _, g := range r.gates() {
 		fmt.Fprintf(&b, "  %s\n", plain.Line(g.describe()))
 	}
 	_, err := io.WriteString(w, b.String())

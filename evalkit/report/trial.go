@@ -99,6 +99,8 @@ type Detail struct {
 	// Limit names the limit that the subject ran into, such as "time", "turns",
 	// "context", "output tokens", "refusal" or "malformed call".
 	Limit string `json:"limit,omitempty"`
+	// Request is what the subject was asked, as a reviewer was told it.
+	Request string `json:"request,omitempty"`
 	// Answer is the agent's last word, and Claim what that says of the task:
 	// "fixed", "not fixed" or empty. Neither decides an arena trial.
 	Answer string `json:"answer,omitempty"`
@@ -114,6 +116,8 @@ type Detail struct {
 
 	Diff  string `json:"diff,omitempty"`
 	Tests []Test `json:"tests,omitempty"`
+	// Failure is what the tests or the compiler said of a fail.
+	Failure string `json:"failure,omitempty"`
 	// Reset lists the files whose changes were undone before grading.
 	Reset []string `json:"reset,omitempty"`
 	// Repairs lists what was mended in the task's patches when it was loaded.
@@ -121,8 +125,9 @@ type Detail struct {
 	// SWEBenchResolved is SWE-bench's verdict, set only where it differs from ours.
 	SWEBenchResolved *bool `json:"swebenchResolved,omitempty"`
 
-	Rationale map[string]string `json:"rationale,omitempty"` // a reviewer's, by criterion
-	Notes     []string          `json:"notes,omitempty"`
+	Rationale map[string]string  `json:"rationale,omitempty"` // a reviewer's, by criterion
+	OutOf     map[string]float64 `json:"outOf,omitempty"`     // the top of each score's scale, where known
+	Notes     []string           `json:"notes,omitempty"`
 }
 
 // A Call is one step of a trial's tool-call timeline.

@@ -1,101 +1,119 @@
 const pageSize = 50; // cases
-const maxMarks = 20; // repeats drawn in one cell
-const glyphs = { pass: "✓", fail: "✕", invalid: "?", error: "!" };
+const maxMarks = 12; // repeats drawn in one cell
+const glyphs = { pass: "✓", fail: "✕", partial: "◐", invalid: "?", error: "!", unrun: "–", special: "✓" };
+const allTrials = cases.flatMap(c => c.cells.flat());
 
-// Each case has cells, indexed by variant, which hold its repeats.
-function readCases() {
-  const byID = new Map();
-  for (const { id, v: variant = 0, r: repeat, o: outcome, e: expected, a: actual = expected, ...trial } of JSON.parse($("trial-data").textContent)) {
-    if (!byID.has(id)) byID.set(id, { id, cells: [] });
-    Object.assign(trial, { variant, repeat, outcome, expected, actual, reason: trial.reason ?? "" });
-    (byID.get(id).cells[variant] ??= []).push(trial);
-  }
-  return [...byID.values()];
+// The table shows one score: the suite's own choice, a total, or the first that all variants have.
+const scoreNames = [...new Set(allTrials.flatMap(t => Object.keys(t.scores ?? {})))]
+  .filter(name => !name.startsWith("#") && variants.every((_, i) => cases.some(c => scored(c.cells[i], name).length)));
+const leadScore = [legend.score, "total", scoreNames[0]].find(name => scoreNames.includes(name));
+
+// notable is the trial that a click on a case opens: the treatment's, and one that did not pass.
+function notable(trials) {
+  const rank = t => (t.outcome === "unrun" ? 4 : t.outcome === "pass" ? 2 : 0) + (variants[t.variant].baseline < 0 ? 1 : 0);
+  return trials.reduce((best, t) => rank(t) < rank(best) ? t : best);
 }
 
-const cases = readCases();
-const view = { cases, columns: [], page: 1 };
-
-// passRate is NaN for a cell with no valid trial.
-function passRate(cell) {
-  const having = outcome => cell.filter(t => t.outcome === outcome).length;
-  return having("pass") / (having("pass") + having("fail"));
-}
-
-function hasOutcome(cells, wanted) {
-  switch (wanted) {
-    case "": return cells.length > 0;
-    case "differ": return new Set(cells.map(passRate).filter(rate => rate >= 0)).size > 1;
-    case "flaky": return cells.map(passRate).some(rate => rate > 0 && rate < 1);
-    case "unpassed": return cells.flat().some(t => t.outcome !== "pass");
-    default: return cells.flat().some(t => t.outcome === wanted);
-  }
-}
-
-function applyFilters() {
-  const query = $("search").value.trim().toLowerCase(), outcome = $("outcome").value, variant = $("variant").value;
-  const holds = text => text?.toLowerCase().includes(query);
-  view.columns = variant ? [Number(variant)] : (summary.variants ?? []).map((_, i) => i);
-  const baseline = variant && outcome === "differ" ? summary.variants[variant].baseline : -1;
-  if (baseline >= 0) view.columns.unshift(baseline);
-  view.cases = cases.filter(c => {
-    const cells = view.columns.map(i => c.cells[i]).filter(Boolean);
-    return hasOutcome(cells, outcome) && (holds(c.id) || cells.flat().some(t => holds(t.reason) || holds(t.task)));
-  });
-  showPage(1);
-}
-
-// toggle opens a trial below its row, or closes it if it is the open one.
-function toggle(row, c, trial) {
-  const open = document.querySelector("tr.open");
-  open?.previousSibling.querySelector(".case").setAttribute("aria-expanded", false);
-  open?.remove();
-  if (open?.trial === trial) return;
-  const cell = Object.assign(el("td", "", caseDetail(c, trial)), { colSpan: row.cells.length });
-  row.after(Object.assign(el("tr", "open", cell), { trial }));
-  row.querySelector(".case").setAttribute("aria-expanded", true);
-}
-
-function caseRow(c) {
-  const row = el("tr", "row");
-  const trials = view.columns.flatMap(i => c.cells[i] ?? []);
-  const notable = trials.find(t => t.outcome !== "pass") ?? trials[0];
-  const mark = t => {
-    const node = button("mark " + t.outcome, glyphs[t.outcome], () => toggle(row, c, t));
-    node.title = node.ariaLabel = `repeat ${t.repeat}: ${t.outcome}`;
+function caseRow({ c, matched }, columns, open) {
+  const trial = notable(matched), isMatch = new Set(matched);
+  const toggle = (t, shut) => change({ case: shut ? "" : c.id, trial: shut ? "" : trialKey(t), sides: "", all: "" });
+  const mark = (t, spelled) => {
+    const node = button(`mark ${tone(t)}${isMatch.has(t) ? "" : " excluded"}`, spelled ? word(t.outcome) : glyphs[tone(t)], () => toggle(t, t === open));
+    node.title = node.ariaLabel = visible(`${c.id}, ${trialName(t)}`);
+    node.dataset.focus = `${trialKey(t)} ${c.id}`;
     return node;
   };
-  const cell = repeats => [
-    repeats.slice(0, maxMarks).map(mark),
-    repeats.length > maxMarks && el("span", "muted", `… ${repeats.filter(t => t.outcome === "pass").length} passes in ${repeats.length}`),
-  ];
-  return add(row,
-    el("td", "", button("case", c.id, () => toggle(row, c, notable))),
-    view.columns.map(i => el("td", "", c.cells[i] ? cell(c.cells[i]) : el("span", "muted", "not run"))),
-    view.columns.length === 1 && el("td", "why", notable.reason.slice(0, 300)));
+  const cell = i => {
+    const repeats = c.cells[i], earlier = c.others.filter(t => t.kind === "earlier" && t.variant === i && isValid(t));
+    if (!repeats) return el("span", "muted", "not run");
+    // Where not all fit, those that matched and those that did not pass come first.
+    const rank = t => (isMatch.has(t) ? 0 : 2) + (t.outcome === "pass" ? 1 : 0);
+    const drawn = repeats.toSorted((a, b) => rank(a) - rank(b)).slice(0, maxMarks).sort((a, b) => a.repeat - b.repeat);
+    const passes = trials => `${trials.filter(t => t.outcome === "pass").length} of ${trials.length}`;
+    const broke = passRate(repeats) < passRate(earlier);
+    return [
+      drawn.map(t => mark(t, repeats.length === 1 && (legend.pass || t.outcome === "unrun"))),
+      repeats.length > maxMarks && el("span", "muted", `${passes(repeats)} passed `),
+      leadScore && [el("span", "score", cellScore(repeats, leadScore)), " ", scoreDelta(c, i, leadScore)],
+      earlier.length && tag(earlier.length > 1 ? `was ${passes(earlier)}` : `was ${word(earlier[0].outcome)}`, broke ? "worse" : "better"),
+    ];
+  };
+  const name = button("case", c.id, () => toggle(trial, open));
+  Object.assign(name, { ariaExpanded: Boolean(open) }).dataset.focus = c.id;
+  const standing = Object.hasOwn(legend.standings ?? {}, c.id) && legend.standings[c.id];
+  return el("tr", "row",
+    el("td", "", name, " ", standing && tag(standing)),
+    columns.map(i => labelled(variants.length > 1 ? variants[i].label : "", el("td", "marks", cell(i)))),
+    columns.length === 1 && el("td", "why", [trial.reason.slice(0, 300), legend.noRate && trial.task].filter(Boolean).join(" · ")));
 }
 
-function showPage(page) {
-  const pages = Math.max(1, Math.ceil(view.cases.length / pageSize));
-  view.page = Math.min(Math.max(1, Math.trunc(page) || 1), pages);
-  const start = (view.page - 1) * pageSize, shown = view.cases.slice(start, start + pageSize);
-  const titles = view.columns.map(i => summary.variants.length > 1 ? summary.variants[i].label : "outcome");
+function render() {
+  const view = state(), { columns, rows, filter } = select(view);
+  const pages = Math.max(1, Math.ceil(rows.length / pageSize)), opened = rows.findIndex(row => row.c.id === view.case);
+  const page = opened >= 0 ? Math.floor(opened / pageSize) + 1 : Math.min(Math.max(1, Math.trunc(view.page) || 1), pages);
+  const titles = columns.map(i => [variants.length > 1 ? variants[i].label : "outcome", leadScore && el("small", "", "and mean " + leadScore)]);
+  const heading = ["case", ...titles, ...titles.length === 1 ? ["reason"] : []], focused = document.activeElement.dataset.focus;
   $("cases").replaceChildren(
-    el("thead", "", el("tr", "", ["case", ...titles, ...titles.length === 1 ? ["reason"] : []].map(t => el("th", "", t)))),
-    el("tbody", "", shown.map(caseRow)));
-  $("shown").textContent = `${count(view.cases.length)} of ${count(cases.length)} cases`;
+    el("thead", "", el("tr", "", heading.map(title => el("th", "", title)))),
+    el("tbody", "", rows.slice((page - 1) * pageSize, page * pageSize).map(row => {
+      if (row.c.id !== view.case) return caseRow(row, columns);
+      const trial = row.c.cells.flat().find(t => trialKey(t) === view.trial) ?? notable(row.matched);
+      const detail = Object.assign(el("td", "", caseDetail(row, trial, view, filter.finding)), { colSpan: heading.length });
+      return [caseRow(row, columns, trial), el("tr", "open", detail)];
+    })));
+  if (focused) [...$("cases").querySelectorAll("[data-focus]")].find(node => node.dataset.focus === focused)?.focus({ preventScroll: true });
+
+  const unrun = cases.filter(c => c.cells.flat().every(t => t.outcome === "unrun")).length, absent = summary.tableCases - cases.length;
+  $("shown").textContent = `${count(rows.length)} of ${count(cases.length)} cases` +
+    (unrun ? `; ${count(unrun)} not run` : "") + (absent > 0 ? `; the table has ${count(absent)} more, which this run left out` : "");
+  if ($("search").value !== (view.q ?? "")) $("search").value = view.q ?? "";
+  $("outcome").value = filters.has(view.show) ? view.show : "";
+  $("variant").value = view.variant ?? "";
+  $("clear").hidden = !view.q && !view.show && !view.variant;
   $("pager").hidden = pages === 1;
-  $("page").value = view.page;
+  $("page").value = page;
   $("pages").textContent = "of " + count(pages);
-  $("previous").disabled = view.page === 1;
-  $("next").disabled = view.page === pages;
+  $("previous").disabled = page === 1;
+  $("next").disabled = page === pages;
+  return page;
 }
 
-add($("variant"), (summary.variants ?? []).map((v, i) => option(i, v.label)));
-$("variant").hidden = $("variant").length <= 2;
-add($("legend"), Object.entries(glyphs).map(([outcome, glyph]) => el("span", "", el("span", "mark " + outcome, glyph), outcome)));
-$("search").oninput = $("outcome").onchange = $("variant").onchange = applyFilters;
-$("previous").onclick = () => showPage(view.page - 1);
-$("next").onclick = () => showPage(view.page + 1);
-$("page").onchange = () => showPage(Number($("page").value));
-applyFilters();
+let page;
+const closed = { case: "", trial: "", sides: "", all: "" };
+
+function change(view) {
+  remember({ page: page > 1 && page, ...view });
+  page = render();
+}
+
+// reveal brings the open case, or else the top of the table, before the reader.
+function reveal() {
+  const target = document.querySelector(".case[aria-expanded=true]") ?? $("cases-title");
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
+function turnTo(number) {
+  change({ ...closed, page: number });
+  reveal();
+}
+
+const present = new Set(allTrials.map(tone));
+add($("outcome"), [...filters].map(([value, { name }]) => (value !== "unrun" || present.has("unrun")) && option(value, name)));
+add($("variant"), variants.map((v, i) => option(i, v.label)));
+$("variant").hidden = variants.length < 2;
+add($("legend"), !legend.pass && Object.entries({ pass: "pass", fail: "fail", partial: "below full marks", invalid: "invalid", error: "error", unrun: "not run" })
+  .map(([name, text]) => present.has(name) && el("span", "", el("span", "mark " + name, glyphs[name]), text)));
+$("search").oninput = $("outcome").onchange = $("variant").onchange =
+  () => change({ ...closed, page: "", q: $("search").value, show: $("outcome").value, variant: $("variant").value });
+$("clear").onclick = event => (event.preventDefault(), change({ ...closed, page: "", q: "", show: "", variant: "" }));
+$("previous").onclick = () => turnTo(page - 1);
+$("next").onclick = () => turnTo(page + 1);
+$("page").onchange = () => turnTo($("page").value);
+onhashchange = () => {
+  page = render();
+  if (location.hash) reveal();
+};
+// A link to the view that is already shown changes no address.
+$("answer").onclick = ({ target }) => void (target.hash && target.hash === location.hash && reveal());
+onhashchange();

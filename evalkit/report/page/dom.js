@@ -27,8 +27,9 @@ function el(tag, className, ...children) {
   return add(node, children);
 }
 
+const tones = ["pass", "fail", "invalid", "error", "better", "worse", "passed", "failed", "incomplete", "ok", "special"];
+
 function tag(text, tone = text) {
-  const tones = ["pass", "fail", "invalid", "error", "better", "worse", "passed", "failed", "ok"];
   return el("span", tones.includes(tone) ? "tag " + tone : "tag", text === "not_judged" ? "not judged" : text);
 }
 
@@ -40,9 +41,41 @@ function option(value, text) {
   return Object.assign(el("option", "", text), { value });
 }
 
-function table([heading, ...rows]) {
-  return el("div", "scroll", el("table", "figures",
-    el("thead", "", el("tr", "", heading.map(cell => el("th", "", cell)))),
-    el("tbody", "", rows.map(row => el("tr", "", row.map(cell => el("td", "", cell)))))));
+// A link always starts with "./", so that no path can name a scheme or a host.
+function fileLink(text, path, fragment = "") {
+  return Object.assign(el("a", "", text), { href: "./" + path.split("/").map(encodeURIComponent).join("/") + fragment });
 }
+
+const list = (className, items) => el("ul", className, items.map(item => el("li", "", item)));
+const card = (title, caption, ...content) => el("section", "card", el("h2", "", title, " ", el("small", "", caption)), content);
+const time = text => text.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\dZ$/, "$1 $2 UTC");
+
+// labelled gives a cell its column's title, which a narrow screen shows in place of the heading.
+function labelled(title, cell) {
+  cell.dataset.label = visible(title);
+  return cell;
+}
+
+function table([heading, ...rows], className = "") {
+  return el("div", "scroll", el("table", "figures " + className,
+    el("thead", "", el("tr", "", heading.map(cell => el("th", "", cell)))),
+    el("tbody", "", rows.map(row => el("tr", "", row.map((cell, i) => labelled(heading[i], el("td", "", cell))))))));
+}
+
+function showHead() {
+  const { title, headline, facts, verdict, notices } = summary;
+  add($("title"), title);
+  add($("headline"), headline);
+  add($("facts"), facts.filter(Boolean).map(time).join(" · "));
+  $("verdict").className = "card " + verdict.tone;
+  add($("verdict"), el("h2", "", verdict.title), (verdict.reasons ?? []).map(text => el("p", "prose", text)));
+  add($("notices"), (notices ?? []).map(text => el("p", "notice", text)));
+  $("theme").onclick = () => {
+    const root = document.documentElement.dataset;
+    const dark = root.theme ? root.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.theme = dark ? "light" : "dark";
+  };
+}
+
+showHead();
 
