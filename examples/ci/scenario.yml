@@ -33,10 +33,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 300
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
 
@@ -64,8 +64,8 @@ jobs:
 
       - name: Show the report
         if: always()
-        run: cat "$RUNNER_TEMP"/evidence/latest/*/report.md >>"$GITHUB_STEP_SUMMARY" || true
-      - uses: actions/upload-artifact@v4
+        run: cat "$RUNNER_TEMP"/evidence/latest/summary.md >>"$GITHUB_STEP_SUMMARY" || true
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: evidence-${{ github.run_attempt }}

@@ -27,10 +27,10 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
       - name: Run the shard
@@ -40,7 +40,7 @@ jobs:
           ANTHROPIC_API_KEY: ${{ inputs.model == 'live' && secrets.ANTHROPIC_API_KEY || '' }}
           OPENAI_API_KEY: ${{ inputs.model == 'live' && secrets.OPENAI_API_KEY || '' }}
         run: go test -tags experiments -v -timeout 280m -run '^TestTasks$' ./arena
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: shard-${{ matrix.shard }}-${{ github.run_attempt }}
@@ -58,13 +58,13 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 300
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v6
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard-*
           merge-multiple: true # each run has a folder of its own
@@ -78,8 +78,8 @@ jobs:
         run: go test -tags experiments -v -timeout 280m -run '^TestTasks$' ./arena
       - name: Show the report
         if: always()
-        run: cat "$RUNNER_TEMP"/evidence/latest/*/report.md >>"$GITHUB_STEP_SUMMARY" || true
-      - uses: actions/upload-artifact@v4
+        run: cat "$RUNNER_TEMP"/evidence/latest/summary.md >>"$GITHUB_STEP_SUMMARY" || true
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: merged-${{ github.run_attempt }}
