@@ -102,6 +102,8 @@ func (c ReviewerCheck) reviewerFor(l Labelled) model.Reviewer {
 func (c ReviewerCheck) judge(ctx context.Context, trial *evalkit.Trial, result *report.Result) error {
 	l := c.Responses[trial.Case]
 	submission, theirs := model.Submission{Request: l.Request, Response: l.Response, Expected: l.Expected}, Labelled{Scores: map[string]int{}}
+	trial.Explain(l.Request, nil)
+	result.Detail = &report.Detail{Answer: l.Response}
 	var why string
 	var err error
 	if len(l.Scores) == 0 {
@@ -162,6 +164,7 @@ func (c ReviewerCheck) after(dir string, result *report.Report) error {
 		return nil
 	}
 	lines := []string{fmt.Sprintf("Agreement: %s. A constant answer would reach %.0f%%.", share(agreed, judged), 100*constant/judged)}
+	result.Legend = report.Legend{Pass: "agreed", Fail: "differed", Conclusions: slices.Clone(lines)}
 	for _, row := range result.Cases {
 		if row.Outcome == report.Fail {
 			lines = append(lines, plain.Line(row.ID+": "+row.Reason))

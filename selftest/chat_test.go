@@ -47,7 +47,12 @@ func TestChatSubjectGetsTableAndResultsFile(t *testing.T) {
 	} {
 		assert.Check(t, is.Contains(child.Output, line))
 	}
-	assert.Equal(t, child.Report(t, "look-first").Counts, report.Counts{Pass: 24, Fail: 12})
+	r := child.Report(t, "look-first")
+	assert.Equal(t, r.Counts, report.Counts{Pass: 24, Fail: 12})
+	assert.Check(t, r.Legend.Headline == "treatment: 6 of 6 scenarios passed" && r.Legend.Standings["vague-bug"] == "pass", r.Legend)
+	detail := trialOf(t, r, "vague-bug", "treatment").Detail
+	assert.DeepEqual(t, detail.OutOf, map[string]float64{"survey": 2, "question": 2, "total": 4})
+	assert.Check(t, detail.Request != "")
 	files, _ := filepath.Glob(filepath.Join(root, "test", "results", "*"))
 	assert.Assert(t, is.Len(files, 1))
 	assert.Check(t, is.Regexp(`^\d{4}-\d\d-\d\d-\d{6}\.md$`, filepath.Base(files[0])))

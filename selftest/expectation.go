@@ -62,6 +62,17 @@ func (s Scenario) scoreNames() (names []string) {
 	return names
 }
 
+// expectedTotal is what judgeExpectations gives when all are met.
+func (s Scenario) expectedTotal() (total float64) {
+	mixed := slices.ContainsFunc(s.Expectations, func(e Expectation) bool { return !e.TreatmentOnly })
+	for _, e := range s.Expectations {
+		if !e.TreatmentOnly || !mixed {
+			total += cmp.Or(e.Weight, 1)
+		}
+	}
+	return total
+}
+
 // judgeExpectations scores each, and returns their total and a fail that lists those not met.
 func (r *runner) judgeExpectations(ctx context.Context, trial *evalkit.Trial, ev evidence) (total float64, unmet error) {
 	s := r.Scenarios[trial.Case]

@@ -65,6 +65,8 @@ func TestEachExpectationIsJudgedAndOneThatIsMissedFailsTheGate(t *testing.T) {
 	assert.DeepEqual(t, trialOf(t, r, "missed", "treatment").Detail.Rationale, map[string]string{"#1 (A)": "It is there.", "#2 (C)": "It is missing."})
 	assert.Check(t, is.Len(r.Variants[1].Scores, 1), "only the total is summed up")
 	assert.Check(t, is.Len(r.Rechecks, 0))
+	met := trialOf(t, r, "met", "baseline").Detail
+	assert.Check(t, met.Request == "Help." && met.OutOf["total"] == 2, met)
 	for _, want := range []string{
 		"--- FAIL", "missed: the treatment failed 1 of 1 trials: #2 (C): It is missing.", "met: PASS",
 		"2 of 3 scenarios passed.", "The baseline passed 1 of those too",
@@ -121,7 +123,7 @@ func TestAReviewerIsCheckedAgainstLabels(t *testing.T) {
 	assert.NilError(t, err)
 	assert.Check(t, is.Contains(string(page), "negated"))
 	for _, want := range []string{
-		"Agreement: 90% (9 of 10, 95% interval 60% to 98%). A constant answer would reach 50%.", "negated: you say not met, and the reviewer met: It is there.",
+		"reviewer: 9 of 10 agreed", "Agreement: 90% (9 of 10, 95% interval 60% to 98%). A constant answer would reach 50%.", "negated: you say not met, and the reviewer met: It is there.",
 		"it agrees on 2 of 3 responses, and always to give the commonest label would on 2", "you say [focus:0], and the reviewer [focus:2]",
 	} {
 		assert.Check(t, is.Contains(child.Output, want))

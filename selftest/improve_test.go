@@ -86,6 +86,7 @@ func TestImprove(t *testing.T) {
 	assert.Assert(t, first.Code == 0 && strings.Contains(first.Output, offered), first.Output)
 	assert.Equal(t, whole.answered, calls)
 	assert.Check(t, is.Contains(read(first, "improvement.patch"), "-Never send Bearer tokens.\n+Say why. Never send Bearer tokens.\n"))
+	assert.Check(t, is.Regexp(`(?s)^## why: edit-3 is shown better.*\| edit-2 \| not kept \|.*\| edit-3 \| kept \|`, read(first, "report.md")))
 	table := read(first, "candidates.md")
 	for _, row := range []string{
 		`original \| edit-3 is better .* 12 trials \| \$24\.0`,

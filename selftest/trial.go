@@ -129,6 +129,7 @@ func (r *runner) askChat(ctx context.Context, trial *evalkit.Trial) (report.Resu
 // judge gives the verdict of the scenario's check and the reviewer on an attempt's record.
 func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report.Result) error {
 	s := r.Scenarios[trial.Case]
+	trial.Explain(earlierTurns(s)+s.Message, nil)
 	if r.Chat != nil {
 		answer, err := trial.Read(responseFile)
 		if err != nil {
@@ -171,6 +172,7 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 			return finding // no review would count, so none is paid for
 		}
 		trial.Score(checkScore, points(finding == nil))
+		trial.Explain("", map[string]float64{checkScore: 1})
 	}
 	if s.Trigger != nil && s.Trigger.possibleIn(r.arm(trial)) {
 		wrong := s.Trigger.judge(did)
@@ -178,6 +180,7 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 			return wrong
 		}
 		trial.Score(triggerScore, points(wrong == nil))
+		trial.Explain("", map[string]float64{triggerScore: 1})
 		finding = errors.Join(finding, wrong)
 	}
 	work := changes.work(did, func(name string) ([]byte, error) { return r.untouched(ctx, trial, name) })
@@ -232,6 +235,7 @@ func (r *runner) grade(ctx context.Context, trial *evalkit.Trial, ev evidence) e
 	if !decided(unmet) {
 		return unmet
 	}
+	top := s.expectedTotal()
 	if s.reviewed() {
 		reviewer := r.Reviewer
 		reviewer.Name = ""
@@ -242,12 +246,13 @@ func (r *runner) grade(ctx context.Context, trial *evalkit.Trial, ev evidence) e
 		if err != nil {
 			return err
 		}
-		if total += float64(review.Total); review.Total < review.Max {
+		if total, top = total+float64(review.Total), top+float64(review.Max); review.Total < review.Max {
 			unmet = errors.Join(unmet, evalkit.Mark(report.Fail, fmt.Errorf("the reviewer gave %d of %d", review.Total, review.Max)))
 		}
 	}
 	if len(s.Expectations) > 0 {
 		trial.Score(totalScore, total)
+		trial.Explain("", map[string]float64{totalScore: top})
 	}
 	return unmet
 }
