@@ -106,9 +106,9 @@ func (c CLI) split(args []string) Command {
 
 var exitLine = regexp.MustCompile(`\AExit code \d+\r?\n`)
 
-// JSON returns the output of call if it is one JSON document, with no terminal
+// jsonOutput returns the output of call if it is one JSON document, with no terminal
 // escapes. The "Exit code N" line that Claude puts before a failure is removed.
-func JSON(call trace.Call) (json.RawMessage, error) {
+func jsonOutput(call trace.Call) (json.RawMessage, error) {
 	output := call.Output
 	if call.Status == trace.Failed {
 		output = exitLine.ReplaceAllString(output, "")

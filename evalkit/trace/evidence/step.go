@@ -191,7 +191,7 @@ func (s Step) capture(call trace.Call, values Values) error {
 	if len(s.Capture) == 0 {
 		return nil
 	}
-	doc, err := JSON(call)
+	doc, err := jsonOutput(call)
 	if err != nil {
 		return err
 	}

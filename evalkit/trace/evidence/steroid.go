@@ -120,7 +120,7 @@ func (s Steroid) opens(c trace.Call, _ Values) error {
 }
 
 func (s Steroid) lists(c trace.Call, values Values) error {
-	doc, err := JSON(c)
+	doc, err := jsonOutput(c)
 	if err != nil {
 		return err
 	}

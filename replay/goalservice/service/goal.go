@@ -53,8 +53,8 @@ type Goal struct {
 // Calls counts calls to models.
 type Calls struct{ Agent, Evaluator int }
 
-// BudgetSpent reports whether the goal has used all its turns or all its calls.
-func (g Goal) BudgetSpent() bool {
+// budgetSpent reports whether the goal has used all its turns or all its calls.
+func (g Goal) budgetSpent() bool {
 	return g.TurnBudget > 0 && g.TurnsUsed >= g.TurnBudget ||
 		g.CallBudget > 0 && g.CallsUsed.Agent+g.CallsUsed.Evaluator >= g.CallBudget
 }

@@ -186,7 +186,7 @@ func TestBudgets(t *testing.T) {
 	assert.Equal(t, f.must(f.Exhaust(ctx, id)).Status, Exhausted)
 
 	id = f.create(NewGoal{Persistent: true})
-	assert.Assert(t, !f.must(f.Record(ctx, id, evaluator.Result{}, Calls{300, 1})).BudgetSpent())
+	assert.Assert(t, !f.must(f.Record(ctx, id, evaluator.Result{}, Calls{300, 1})).budgetSpent())
 	f.must(f.Edit(ctx, id, Edit{CallBudget: new(301)}))
 	assert.Equal(t, f.must(f.Exhaust(ctx, id)).Status, Paused)
 	f.conflicts(f.Resume(ctx, id))

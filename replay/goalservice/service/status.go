@@ -20,7 +20,7 @@ func (s *Service) Resume(ctx context.Context, id string) (Goal, error) {
 		if g.Status != Paused {
 			return nil, conflict("the goal is %s, and only a paused one can be resumed", g.Status)
 		}
-		if g.Persistent && g.BudgetSpent() {
+		if g.Persistent && g.budgetSpent() {
 			return nil, conflict("the goal's budget is spent; raise it first")
 		}
 		g.Status = Active
@@ -47,7 +47,7 @@ func (s *Service) Exhaust(ctx context.Context, id string) (Goal, error) {
 		switch {
 		case g.Status != Active:
 			return nil, conflict("the goal is %s, and only an active one can be exhausted", g.Status)
-		case !g.BudgetSpent():
+		case !g.budgetSpent():
 			return nil, conflict("the goal still has budget")
 		case g.Persistent:
 			g.Status = Paused
