@@ -56,6 +56,10 @@ type Experiment struct {
 	Check func(context.Context, Attempt) error
 	// CheckOnly runs no tests, so that tasks need none and Check alone decides.
 	CheckOnly bool
+	// Twin makes this a test of Check, with scripts that fake the work. It holds, by
+	// task ID, text that Check's complaint must have. A trial passes when it is so
+	// caught, and the report then says "caught", and why.
+	Twin map[string]string
 
 	// Options.Timeout limits the agent's own time. The default is the task's
 	// TimeLimit, or 15 minutes. The work of an agent that runs out is still

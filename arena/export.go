@@ -21,6 +21,9 @@ const reflectionFile = "reflection.txt"
 // one trial at a time, so those reused from an earlier run are in them too.
 func (r *runner) after(dir string, result *report.Report) error {
 	r.roster.Compare(dir, result)
+	if r.Twin != nil {
+		result.Legend = report.Legend{Pass: "caught", Fail: "missed", Conclusions: []string{"These scripts only fake the work. Each must be caught by the experiment's check."}}
+	}
 	var problems []error
 	begun := map[string]bool{}
 	add := func(folder, name, extension string, write func(file io.Writer, first bool) error) {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
@@ -46,7 +47,7 @@ func (r *runner) judge(ctx context.Context, trial *evalkit.Trial, result *report
 		verdict = b.grade(ctx, result)
 	}
 	if r.Check != nil && evalkit.OutcomeOf(verdict) != report.Error {
-		verdict = errors.Join(b.check(ctx, attempt), verdict)
+		verdict = errors.Join(b.check(ctx, attempt, result), verdict)
 	}
 	if verdict != nil && attempt.Limit != "" {
 		return fmt.Errorf("%w (the agent %s)", verdict, limit.Describe(attempt.Limit))
@@ -63,7 +64,9 @@ func (b *bout) grade(ctx context.Context, result *report.Result) error {
 	d := b.detail
 	d.Tests, d.Reset, d.SWEBenchResolved = v.Tests, v.Reset, v.SWEBenchResolved
 	result.Scores, d.Notes = v.Scores, append(d.Notes, v.Notes...)
-	if err := errors.Join(err, b.trial.Save("test.log", v.Log)); err != nil {
+	log, failure := v.Readable()
+	d.Failure = failure
+	if err := errors.Join(err, b.trial.Save("test.log", log)); err != nil {
 		return err
 	}
 	result.Actual = json.RawMessage(fmt.Sprintf(`{"resolved":%t}`, v.Resolved))
@@ -74,7 +77,7 @@ func (b *bout) grade(ctx context.Context, result *report.Result) error {
 }
 
 // check calls Check with the agent's sandbox or, if that is gone, a likeness of it.
-func (b *bout) check(ctx context.Context, attempt Attempt) error {
+func (b *bout) check(ctx context.Context, attempt Attempt, result *report.Result) error {
 	if b.sandbox == nil {
 		err := b.enter(ctx)
 		if err == nil {
@@ -87,7 +90,23 @@ func (b *bout) check(ctx context.Context, attempt Attempt) error {
 	}
 	attempt.Sandbox = b.sandbox
 	err := b.Check(ctx, attempt)
+	if b.Twin != nil {
+		err = b.catch(err, result)
+	}
 	return evalkit.Mark(evalkit.OutcomeOf(errors.Join(err, evalkit.Mark(report.Fail, err))), err) // a fail, unless it is marked graver
+}
+
+// catch turns the complaint that a twin is there to raise into its pass.
+func (b *bout) catch(complaint error, result *report.Result) error {
+	if complaint == nil {
+		return errors.New("the check did not catch the script")
+	}
+	text := complaint.Error() // without its mark
+	if want := b.Twin[b.trial.ID]; want == "" || !strings.Contains(text, want) {
+		return fmt.Errorf("the check complained of something other than %q: %s", want, text)
+	}
+	result.Reason = text
+	return b.trial.Save("caught.txt", []byte(text))
 }
 
 // reflect saves the agent's suggestions. Giving none does not undo its work, so

@@ -63,6 +63,21 @@ func TestShardsMergeAndPredictionsRegrade(t *testing.T) {
 	assert.DeepEqual(t, outcomes(regraded.Report(t, "two")), []string{"order-ids/old: fail", "page-boundary/old: pass"})
 }
 
+func TestAFailSaysWhatTheTestsSaid(t *testing.T) {
+	if !testenv.InChild() {
+		child := testenv.Child(t)
+		r := child.Report(t, "said")
+		assert.Check(t, is.Regexp(`(?s)_test\.go:\d+: .*--- FAIL: TestLastPartialPage`, r.Cases[0].Detail.Failure))
+		assert.Check(t, is.Contains(r.Cases[1].Detail.Failure, "undefined: missing"))
+		log, _ := r.Cases[0].ReadEvidence(filepath.Join(child.Run, "said"), "test.log")
+		assert.Check(t, strings.Contains(log, "--- FAIL") && !strings.Contains(log, `"Action"`) && !strings.Contains(log, "canary"), log)
+		return
+	}
+	arena.Run(t, arena.Experiment{ID: "said", Tasks: bundled(t, "page-boundary"), Agents: []agent.Agent{
+		arena.Noop, script("breaks", "echo 'var _ = missing' >>paging/paging.go"),
+	}})
+}
+
 func TestTestsAreHiddenUnlessShown(t *testing.T) {
 	for id, shown := range map[string]bool{"hidden": false, "shown": true} {
 		r := arena.Run(t, arena.Experiment{

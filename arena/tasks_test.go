@@ -46,12 +46,14 @@ func TestTasks(t *testing.T) {
 // and does not count as having used it.
 func TestTwinOfTasks(t *testing.T) {
 	e := tasksExperiment(t, "tasks-twin", bundledTasks+"/page-boundary.txtar")
-	e.Agents, e.Arms, e.ScriptedOnly = e.Agents[:1], e.Arms[1:], true
+	e.Agents, e.Arms = e.Agents[:1], e.Arms[1:]
+	e.Check = func(ctx context.Context, a arena.Attempt) error {
+		return errors.Join(checkUse(ctx, a), a.Trace.Called(trace.Match{Kind: trace.MCP, Server: "gopls"}))
+	}
 	e.Script = func(s arena.Setting) gateway.Script {
 		return append(gateway.Script{gateway.Say("I called go_workspace: the module is in `" + s.Workdir + "`.")}, rightFix.script(s.Task)...)
 	}
-	for _, row := range arena.Run(t, e).Cases {
-		assert.Equal(t, row.Outcome, report.Pass)
+	for _, row := range runTwin(t, e, map[string]string{"page-boundary": "gopls"}).Cases {
 		assert.DeepEqual(t, row.Scores, map[string]float64{usedScore: 0})
 	}
 }

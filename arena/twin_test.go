@@ -3,32 +3,23 @@
 package arena_test
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"testing"
+
+	"gotest.tools/v3/assert"
 
 	"github.com/agenteval/agenteval/arena"
 	"github.com/agenteval/agenteval/evalkit"
+	"github.com/agenteval/agenteval/evalkit/report"
 )
 
-// runTwin runs an experiment's negative twin: scripts that fake the work. A
-// trial passes when the experiment's own check catches its script, with a
-// complaint that holds the text listed for its task. Twins are always scripted.
-func runTwin(t *testing.T, e arena.Experiment, complaints map[string]string) {
+// runTwin runs an experiment's negative twin: scripts that fake the work, and
+// must all be caught with the complaint listed for their task.
+func runTwin(t *testing.T, e arena.Experiment, complaints map[string]string) *report.Report {
 	t.Helper()
-	check := e.Check
-	e.Check = func(ctx context.Context, a arena.Attempt) error {
-		err := check(ctx, a)
-		if err == nil {
-			return errors.New("the check did not catch the script")
-		}
-		if want := complaints[a.Task.ID]; want == "" || !strings.Contains(err.Error(), want) {
-			return fmt.Errorf("the check complained of something other than %q: %s", want, err.Error())
-		}
-		return evalkit.TrialFrom(ctx).Save("caught.txt", []byte(err.Error()))
+	e.Twin, e.ScriptedOnly, e.Gates = complaints, true, []evalkit.Gate{evalkit.AllPass()}
+	r := arena.Run(t, e)
+	for _, row := range r.Cases {
+		assert.Check(t, r.Legend.Pass == "caught" && row.Reason != "", "the report does not say why %s was caught", row.ID)
 	}
-	e.ScriptedOnly, e.Gates = true, []evalkit.Gate{evalkit.AllPass()}
-	arena.Run(t, e)
+	return r
 }

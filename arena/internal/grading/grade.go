@@ -1,15 +1,19 @@
 package grading
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
+	"github.com/agenteval/agenteval/arena/internal/testlog"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Verdict is the result of grading.
@@ -24,6 +28,22 @@ type Verdict struct {
 	SWEBenchResolved *bool
 	Scores           map[string]float64
 	Notes            []string
+
+	results  *testlog.Results // nil from a verifier
+	runner   *testlog.Runner
+	canaries []string // their words
+}
+
+// Readable returns the log as people would want to see it and, of a fail, the part that says why.
+func (v *Verdict) Readable() (log []byte, failure string) {
+	text := cmp.Or(v.runner, testlog.For("")).Plain(v.Log)
+	if !v.Resolved { // redacted first, since some lines of a secret would match nothing
+		failure = cmp.Or(v.results, testlog.NewResults("")).Explain(redact.String(text), v.canaries)
+	}
+	if !strings.Contains(v.Reason, "canary") { // or else their lines are the evidence
+		text = testlog.Without(text, v.canaries)
+	}
+	return []byte(text), failure
 }
 
 // Grade grades the saved changes, once. Beside an error it returns as much of
@@ -114,7 +134,8 @@ func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 	}
 	rd := e.parse(ref.plan, r)
 	v := judge(ref.rules, rd, ref.canaries.passing)
-	v.Log = r.Output.Log
+	v.Log, v.results, v.runner = r.Output.Log, rd.results, ref.plan.runner()
+	v.canaries = slices.AppendSeq(slices.Collect(maps.Values(r.Canaries)), maps.Values(r.Failing))
 	r.Output.explain(v)
 	return v, e.checkFailing(ctx, sb, ref, changes, rd, v)
 }

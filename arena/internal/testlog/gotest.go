@@ -14,7 +14,7 @@ const Go Format = "go"
 func init() {
 	register(Runner{
 		Format: Go, parsers: regexp.MustCompile(`^go(test)?$`),
-		read: (*Results).readGo, readable: goText,
+		read: (*Results).readGo, readable: goText, complaints: goComplaints,
 		keep: func(line []byte) bool {
 			return holdsAny(line, `"Action":"`, "--- PASS: ", "--- FAIL: ", "--- SKIP: ") || startsWithAny(line, "FAIL\t", "ok  \t")
 		},
@@ -108,4 +108,28 @@ func goText(log []byte) []byte {
 		text = append(text, line...)
 	}
 	return text
+}
+
+var goTurn = regexp.MustCompile(`^=== (?:RUN|CONT|NAME|PAUSE) +(\S*)`)
+
+// goComplaints keeps what the failed tests printed, and what belongs to no test, as a compiler's errors do.
+func goComplaints(r *Results, lines []string) (kept []string) {
+	var test string
+	for _, line := range lines {
+		if m := goTurn.FindStringSubmatch(line); m != nil {
+			test = m[1]
+			continue
+		} else if m := goResult.FindStringSubmatch(line); m != nil {
+			test = m[2]
+		} else if goPackage.MatchString(line) || line == "PASS" || line == "FAIL" || strings.HasPrefix(line, "?   \t") {
+			test = ""
+			continue
+		} else if strings.HasPrefix(line, "panic: ") {
+			test = ""
+		}
+		if test == "" && !strings.HasPrefix(line, "+ ") || failure(r.Status[test]) {
+			kept = append(kept, line)
+		}
+	}
+	return kept
 }

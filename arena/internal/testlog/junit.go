@@ -43,8 +43,9 @@ func (r *Results) AddJUnit(report []byte) error {
 	dec := xml.NewDecoder(bytes.NewReader(legalXML(report)))
 	dec.Strict = false
 	type testCase struct {
-		name   string
-		status Status
+		name    string
+		status  Status
+		message string
 	}
 	var cases []testCase
 	var open []string // the elements around the next one
@@ -53,13 +54,20 @@ func (r *Results) AddJUnit(report []byte) error {
 		switch t := token.(type) {
 		case xml.StartElement:
 			if t.Name.Local == "testcase" {
-				cases = append(cases, testCase{attribute(t, "classname") + "." + attribute(t, "name"), Passed})
+				cases = append(cases, testCase{attribute(t, "classname") + "." + attribute(t, "name"), Passed, ""})
 			} else if len(open) > 0 && open[len(open)-1] == "testcase" {
 				last := &cases[len(cases)-1]
 				last.status = worse(last.status, junitStatus[t.Name.Local])
+				if failure(junitStatus[t.Name.Local]) {
+					last.message = strings.TrimSpace(attribute(t, "message"))
+				}
 			}
 			if open = append(open, t.Name.Local); len(open) > bounded.Depth {
 				err = bounded.ErrDepth
+			}
+		case xml.CharData:
+			if n := len(open); n > 1 && open[n-2] == "testcase" && failure(junitStatus[open[n-1]]) && cases[len(cases)-1].message == "" {
+				cases[len(cases)-1].message = strings.TrimSpace(string(t))
 			}
 		case xml.EndElement:
 			open = open[:len(open)-1]
@@ -73,6 +81,9 @@ func (r *Results) AddJUnit(report []byte) error {
 	surefire := bytes.Contains(report[:min(len(report), 500)], []byte("surefire"))
 	for _, c := range cases {
 		name := steady(strings.Trim(c.name, "."))
+		if c.message != "" {
+			r.messages[name] = c.message
+		}
 		if r.setWorst(name, c.status); surefire && r.Status[name] == Skipped {
 			r.harness[name] = Passed // SWE-bench asks only whether Maven succeeded
 		}

@@ -33,6 +33,8 @@ type Results struct {
 	// SkippedFiles counts the files that were skipped whole, which a runner may not name.
 	SkippedFiles int
 
+	// messages holds what a report file says of a test that failed, which the log may not.
+	messages map[string]string
 	// packages holds a name's status in each package, where names do not say theirs.
 	packages map[string]map[string]Status
 	// skips counts the skips that were reported only by the file in which they happened.
@@ -48,7 +50,7 @@ func NewResults(format Format) *Results {
 	return &Results{
 		runner: For(format), Status: map[string]Status{}, Overruled: map[string]bool{},
 		packages: map[string]map[string]Status{}, skips: map[string]int{}, harness: map[string]Status{},
-		beforeError: map[string]Status{},
+		beforeError: map[string]Status{}, messages: map[string]string{},
 	}
 }
 

@@ -32,6 +32,8 @@ type Runner struct {
 	keepOwn func(line []byte) bool
 	// readable returns its output as people would want to see it.
 	readable func(log []byte) []byte
+	// complaints picks from that the lines that say why tests failed. The default knows the usual words.
+	complaints func(results *Results, lines []string) []string
 
 	// locate enters what a listed ID says of its test's source. The default reads file::test.
 	locate func(listed *Listed, id string)
