@@ -112,6 +112,9 @@ func (e *execution) compareWithBaseline() (err error) {
 	if e.report.Baseline, err = report.Compare(e.baseline, e.report); err != nil {
 		return fmt.Errorf("EVALKIT_BASELINE: %w", err)
 	}
+	for i := range e.report.Baseline.Earlier { // that run may have known fewer secrets
+		hideRow(e.rules(), &e.report.Baseline.Earlier[i])
+	}
 	return nil
 }
 

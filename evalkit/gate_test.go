@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -108,4 +109,20 @@ func TestBaseline(t *testing.T) {
 	r = testenv.Child(t, "EVALKIT_MODEL=live", set("FORCE", "scripted"))
 	r = testenv.Child(t, "EVALKIT_MODEL=live", set("FORCE", "scripted"), "EVALKIT_BASELINE="+r.Run)
 	expect(t, r, 0, "Broke: none")
+}
+
+func TestThePageShowsTheBaselinesValueWithoutTodaysSecrets(t *testing.T) {
+	if testenv.InChild() {
+		s := suite{ID: "s", Cases: named("was hush-1 then"), Subject: echo}
+		if s.Cases[0].ID = "a"; param("NOW") != "" {
+			s.Cases[0].Want, s.Redact = "other", []*regexp.Regexp{regexp.MustCompile(`hush-\d`)}
+			s.Subject = func(context.Context, string) (string, error) { return "wrong", nil }
+		}
+		evalkit.Run(t, s)
+		return
+	}
+	now := testenv.Child(t, set("NOW", "1"), "EVALKIT_BASELINE="+testenv.Child(t).Run)
+	page := read(t, now.Run, "s", "report.html")
+	assert.Check(t, strings.Contains(page, ` then\"`) && !strings.Contains(page, "hush-1"))
+	assert.DeepEqual(t, now.Report(t, "s").Problems, []string{"1 of 1 trials failed, and with no gate every one must pass"})
 }
