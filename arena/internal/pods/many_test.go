@@ -22,8 +22,6 @@ import (
 
 	"github.com/agenteval/agenteval/arena"
 	"github.com/agenteval/agenteval/evalkit/report"
-	"github.com/agenteval/agenteval/fixtures/agent"
-	"github.com/agenteval/agenteval/fixtures/gateway"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
 
@@ -59,9 +57,6 @@ func measure() use {
 	return use{int(m.HeapAlloc+m.StackInuse) >> 10, resident, runtime.NumGoroutine(), len(files)}
 }
 
-const ask = `curl -fsS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'content-type: application/json' \
-	-d '{"model": "claude-sonnet-5-5", "max_tokens": 9, "messages": [{"role": "user", "content": "Well?"}]}'`
-
 // EVALKIT_TEST_TRIALS=200/30 runs this at full size.
 func TestManyTrialsLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
@@ -85,7 +80,7 @@ func TestManyTrialsLeaveNothingBehind(t *testing.T) {
 		// The first agents wait for each other, which shows that they all run at once.
 		var mu sync.Mutex
 		arrived, all := 0, make(chan struct{})
-		answer := gateway.Then(func(gateway.Turn) gateway.Step {
+		e := asking(func() {
 			mu.Lock()
 			if arrived++; arrived == parallel {
 				busy = measure()
@@ -93,12 +88,8 @@ func TestManyTrialsLeaveNothingBehind(t *testing.T) {
 			}
 			mu.Unlock()
 			<-all
-			return gateway.Answer("pass")
 		})
-		e := experiment()
 		e.ID, e.Repeat, e.Parallel = id, trials, parallel
-		e.Agents = []agent.Agent{agent.Command{Name: "curl", Args: []string{"bash", "-ec", ask + "\n" + fix}, Vendor: gateway.Anthropic}}
-		e.Script = func(arena.Setting) gateway.Script { return gateway.Script{answer} }
 		assert.Equal(t, arena.Run(t, e).Counts, report.Counts{Pass: trials})
 		return busy
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/agenteval/agenteval/evalkit"
 	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures/agent"
+	"github.com/agenteval/agenteval/fixtures/gateway"
 	_ "github.com/agenteval/agenteval/fixtures/kubernetes"
 	"github.com/agenteval/agenteval/internal/testenv"
 )
@@ -51,6 +52,19 @@ func experiment(scripts ...string) arena.Experiment {
 	}}}
 	for i, script := range scripts {
 		e.Agents = append(e.Agents, agent.Command{Name: fmt.Sprint("script", i), Args: []string{"bash", "-c", script}})
+	}
+	return e
+}
+
+const ask = `curl -fsS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'content-type: application/json' \
+	-d '{"model": "claude-sonnet-5-5", "max_tokens": 9, "messages": [{"role": "user", "content": "Well?"}]}'`
+
+// asking has an agent that solves the task once its model has answered, after meanwhile.
+func asking(meanwhile func()) arena.Experiment {
+	e := experiment()
+	e.Agents = []agent.Agent{agent.Command{Name: "curl", Args: []string{"bash", "-ec", ask + "\n" + fix}, Vendor: gateway.Anthropic}}
+	e.Script = func(arena.Setting) gateway.Script {
+		return gateway.Script{gateway.Then(func(gateway.Turn) gateway.Step { meanwhile(); return gateway.Answer("Go on.") })}
 	}
 	return e
 }
@@ -99,6 +113,25 @@ func TestARunIsRefusedWithOneMessage(t *testing.T) {
 	refused("exceeded quota: full", context)
 	n.Kubectl(t, "patch", "role", "agenteval", "--type=json", `--patch=[{"op": "remove", "path": "/rules/1"}]`)
 	refused("is forbidden to create pods/exec in the namespace "+n.Name, context)
+}
+
+func TestAnAttemptOutlivesItsWaitingGrader(t *testing.T) {
+	t.Parallel()
+	if !testenv.InChild() {
+		n, context := namespace(t)
+		child := testenv.Child(t, context, "EVALKIT_TEST_NAMESPACE="+n.Name)
+		assert.Equal(t, child.Report(t, "pods").Counts, report.Counts{Pass: 1}, child.Output)
+		assert.Equal(t, child.Code, 0, child.Output)
+		return
+	}
+	n := testenv.Namespace{Name: os.Getenv("EVALKIT_TEST_NAMESPACE")}
+	arena.Run(t, asking(func() {
+		poll.WaitOn(t, func(poll.LogT) poll.Result {
+			return poll.Compare(is.DeepEqual(n.Pods(t, ".status.phase"), []string{"Running", "Running"}))
+		}, poll.WithTimeout(5*time.Minute), poll.WithDelay(time.Second))
+		pods := strings.Fields(n.Kubectl(t, "get", "pods", "-o", "name", "--sort-by=.metadata.creationTimestamp"))
+		n.Kubectl(t, "delete", pods[1])
+	}))
 }
 
 func TestALostNodeMakesErrorsThatAResumeFinishes(t *testing.T) {
