@@ -47,7 +47,7 @@ func TestFailedMCPCallsAreATotalOfTheirOwn(t *testing.T) {
 	trials := spending(column(mcp, "p f f"), 1)
 	text := func() string {
 		var out strings.Builder
-		summarized("live", trials).WriteText(&out)
+		assert.NilError(t, summarized("live", trials).WriteText(&out))
 		return out.String()
 	}
 	assert.Check(t, !strings.Contains(text(), "failed MCP calls"))

@@ -181,7 +181,7 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		`the path "../a" leads out`:        graded("type: regex\ntarget: {source: file, path: ../a}"),
 		"no mocks folder applies":          graded("type: regex\ntarget: mock_calls"),
 		`the path "../../prompt.md" leads`: with("mocks/s/t.md", "{{file:../../prompt.md}}"),
-		"no key modle":                     with("prompt.md", "---\nmodle: x\n---\nGo."),
+		"no key modal":                     with("prompt.md", "---\nmodal: x\n---\nGo."),
 		`its env has "PATH"`:               with("prompt.md", "---\nenv: {PATH: x}\n---\nGo."),
 		`its plugins has "../../.."`:       with("prompt.md", "---\nplugins: [../../..]\n---\nGo."),
 		"path escapes from parent":         with("prompt.md", "->"+outside),

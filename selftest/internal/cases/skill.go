@@ -195,7 +195,7 @@ func readExpectations(c *Case, o object) error {
 		e, err := readAssertion(item)
 		c.Expectations, problems = append(c.Expectations, e), append(problems, err)
 	}
-	for _, key := range []string{"mustnot", "shouldnot", "forbidden", "forbiddenbehavior", "forbiddenbehaviors", "antipatterns", "mustinclude", "mustcontain", "mustnotinclude", "mustnotcontain"} {
+	for _, key := range []string{"mustnot", "shouldnot", "forbidden", "forbiddenbehavior", "forbiddenbehaviors", "antipatterns", "mustinclude", "mustcontain", "mustnotinclude", "mustnotcontain"} { //nolint:misspell // keys, without their underscores
 		m := o.take(key)
 		for _, item := range m.Array() { // whether these are literal is not agreed on, so a reviewer reads them
 			c.Expectations = append(c.Expectations, Expectation{Text: m.key + ": " + item.String()})
