@@ -30,7 +30,7 @@ func (r *runner) after(dir string, result *report.Report) error {
 	}
 	r.roster.Compare(dir, result)
 	all := r.standings(result)
-	result.Legend = r.legend(result, all)
+	result.Legend = r.legend(all)
 	page := r.resultsPage(dir, result, all)
 	file := filepath.Join(dir, "results.md")
 	if err := os.WriteFile(file, page, 0o666); err != nil {
@@ -49,12 +49,10 @@ func (r *runner) after(dir string, result *report.Report) error {
 }
 
 // legend has the report lead with the treatment's result, scenario by scenario.
-func (r *runner) legend(result *report.Report, all []standing) report.Legend {
-	lines := r.conclusions(result, all)
+func (r *runner) legend(all []standing) report.Legend {
+	lines := r.sumUp(all)
 	l := report.Legend{Headline: r.treatment().Name + ": " + strings.TrimSuffix(lines[0], "."), Score: totalScore, Standings: map[string]string{}}
-	l.Conclusions = slices.DeleteFunc(lines[1:], func(line string) bool { // the report says these itself
-		return strings.HasPrefix(line, "The model was scripted") || strings.HasPrefix(line, "Paired difference") || strings.Contains(line, " arms")
-	})
+	l.Conclusions = append(lines, r.moduleGains(all)...)
 	for _, s := range all {
 		l.Standings[s.Name] = strings.ToLower(s.verdictWord())
 	}

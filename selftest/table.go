@@ -143,15 +143,20 @@ func (s standing) lines() [][4]string {
 	return lines
 }
 
-// conclusions sums up the scenarios, and what each module adds to the treatment.
-func (r *runner) conclusions(result *report.Report, all []standing) []string {
+// sumUp says how many scenarios passed, and then what qualifies that.
+func (r *runner) sumUp(all []standing) []string {
 	passed := len(slices.DeleteFunc(slices.Clone(all), func(s standing) bool { return s.verdict() != nil }))
 	lines := []string{fmt.Sprintf("%d of %d scenarios passed.", passed, len(all))}
 	anyway := slices.DeleteFunc(slices.Clone(all), func(s standing) bool { return len(s.Expectations) == 0 || s.verdict() != nil || !s.baselinePasses })
 	if len(anyway) > 0 {
 		lines = append(lines, fmt.Sprintf("The baseline passed %d of those too, so they show no gain.", len(anyway)))
 	}
-	lines = append(lines, r.triggerRates(all)...)
+	return append(lines, r.triggerRates(all)...)
+}
+
+// conclusions is all that a run shows, for a reader who has no report at hand.
+func (r *runner) conclusions(result *report.Report, all []standing) []string {
+	lines := r.sumUp(all)
 	for _, c := range result.Comparisons {
 		if c.Requests != nil && c.Treatment.Arm == r.treatment().Name {
 			lines = append(lines, c.Requests.Describe()[0])
@@ -166,6 +171,15 @@ func (r *runner) conclusions(result *report.Report, all []standing) []string {
 		}
 		lines = append(lines, fmt.Sprintf("Paired difference in total: %+.3g, 95%% interval %s: %s.", m.Delta.Value, interval, m.Verdict))
 	}
+	lines = append(lines, r.moduleGains(all)...)
+	if result.ModelMode == "scripted" {
+		lines = append(lines, "The model was scripted: this tests the wiring, and says nothing about the prompt.")
+	}
+	return lines
+}
+
+// moduleGains says what each module adds to the treatment.
+func (r *runner) moduleGains(all []standing) (lines []string) {
 	for _, arm := range r.Arms {
 		var sum, paired float64
 		for _, s := range all {
@@ -176,9 +190,6 @@ func (r *runner) conclusions(result *report.Report, all []standing) []string {
 		if module, ok := strings.CutPrefix(arm.Name, withoutPrefix); ok && r.LeaveOneOut && paired > 0 {
 			lines = append(lines, fmt.Sprintf("The module %s adds %+.3g to the mean total.", module, sum/paired))
 		}
-	}
-	if result.ModelMode == "scripted" {
-		lines = append(lines, "The model was scripted: this tests the wiring, and says nothing about the prompt.")
 	}
 	return lines
 }

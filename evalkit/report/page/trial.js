@@ -29,7 +29,7 @@ function values(t) {
     const shared = new Set((other || []).map(bare)), comparable = t.outcome === "fail" && lines && lines.some(line => shared.has(bare(line)));
     return lines && part(title, el("pre", "value", comparable ? lines.map(line => shared.has(bare(line)) ? line : el("span", tone, line)) : lines.join("")));
   };
-  if (t.detail?.tests) return []; // which say the same, and more
+  if (t.detail?.tests || !actual && t.expected === '""') return []; // the tests say the same and more, or there is nothing to say
   return t.expected === t.actual ? show("Expected, and actual", actual) : [show("Expected", expected, actual, "added"), show("Actual", actual, expected, "removed")];
 }
 
@@ -85,7 +85,7 @@ function scoreDelta(c, variant, name) {
 }
 
 function scoreTable(c, columns) {
-  const names = [...new Set(columns.flatMap(i => c.cells[i]).flatMap(t => Object.keys(t.scores ?? {})))];
+  const names = [...new Set(columns.flatMap(i => c.cells[i]).flatMap(t => Object.keys(t.scores ?? {})))].sort();
   return names.length && columns.length > 1 && table([
     ["mean score in this case", ...columns.map(i => variants[i].label)],
     ...names.map(name => [name, ...columns.map(i => [cellScore(c.cells[i], name) || "not scored", " ", scoreDelta(c, i, name)])]),
@@ -128,7 +128,7 @@ function trialBody(t) {
     d.tests && part("Tests", testResults(d.tests)),
     d.calls && part("Tool calls", timeline(d.calls)),
     d.diff && part("Diff", diff(d.diff)),
-    (d.answer || d.claim) && part(d.request ? "The answer" : "The agent's last word", d.claim && tag("claims: " + d.claim), d.answer && el("pre", "answer", d.answer)),
+    (d.answer || d.claim) && part(known(d.agentSeconds) ? "The agent's last word" : "The answer", d.claim && tag("claims: " + d.claim), d.answer && el("pre", "answer", d.answer)),
     d.reset && part("Put back before grading", list("", d.reset)),
     d.repairs && part("Repairs to the task", list("", d.repairs)),
     d.notes && part("Notes", list("", d.notes)),
