@@ -65,5 +65,5 @@ func TestStructuresAreRead(t *testing.T) {
 	assert.NilError(t, parquet.WriteFile(path, []row{{"a", "Fix it.", "own:1", "t", config{[]string{"make", "pytest"}, "parse_log_pytest"}}}))
 	tasks, err := task.Load(path)
 	assert.NilError(t, err)
-	assert.DeepEqual(t, tasks[0].Grader, task.Grader{Format: task.Pytest, Command: "make\npytest"})
+	assert.DeepEqual(t, tasks[0].Grader, task.Grader{Format: task.Pytest, Command: "make\npytest", HarnessParser: "pytest"})
 }
