@@ -87,7 +87,12 @@ func (e *Env) reference(ctx context.Context) (*reference, error) {
 func (e *Env) validate(ctx context.Context) (*reference, error) {
 	const file = "record.gob"
 	var rec *record
-	dir, err := cache.Dir(ctx, "validation", e.Hash, func(tmp string) (err error) {
+	// A test that passes in one kind of sandbox may not in another, such as one that needs UDP.
+	backend, err := fixtures.Backend(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := cache.Dir(ctx, "validation", cache.Key(e.Hash, backend), func(tmp string) (err error) {
 		evalkit.Progressf("validating task %s", e.Task.ID)
 		if rec, err = e.record(ctx); err != nil {
 			return err
