@@ -43,6 +43,9 @@ const (
 <classifier>%[3]s</classifier><outputDirectory>%[1]s</outputDirectory></artifactItem>`
 )
 
+// pomPart finds what may have to go: the jars hold no tests, and set-up runs no processors.
+var pomPart = regexp.MustCompile(`(?s)<dependency>.*?</dependency>|<annotationProcessorPaths>.*?</annotationProcessorPaths>`)
+
 // keycloakQuestion makes a project of the published sources and poms of
 // Keycloak's services and their interfaces. The oracle reads the published classes.
 func keycloakQuestion(t *testing.T, version string) question {
@@ -66,12 +69,19 @@ func keycloakQuestion(t *testing.T, version string) question {
 		return string(data)
 	}
 	for _, name := range names {
-		files[name+"/pom.xml"] = read(name, "META-INF/maven/org.keycloak", name, "pom.xml")
+		pom := read(name, "META-INF/maven/org.keycloak", name, "pom.xml")
+		files[name+"/pom.xml"] = pomPart.ReplaceAllStringFunc(pom, func(part string) string {
+			if strings.HasPrefix(part, "<dependency>") && !strings.Contains(part, "<scope>test</scope>") {
+				return part
+			}
+			return ""
+		})
 		for _, source := range find(t, filepath.Join(dir, name), ".java") {
 			files[name+"/src/main/java/"+source] = read(name, source)
 		}
 	}
 	q.task = task.Task{ID: "keycloak", Problem: "List the authenticators.", Files: files, Source: "Keycloak " + version}
+	q.task.Grader.Vars = map[string]string{"MAVEN_ARGS": "-Dmaven.main.skip=true"} // set-up need only fetch
 	q.implementors = findImplementors(t, dir, q.name)
 	return q
 }
