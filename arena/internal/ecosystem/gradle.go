@@ -105,7 +105,7 @@ func setUpGradle(_ context.Context, c Checkout) (*Setup, error) {
 	s.Layer = &Layer{Key: s.Key + buildKey(base, changes, gradle.IsBuildFile), Files: filediff.Set{}, Stock: g.stock, Private: !g.usual}
 	for _, name := range base.Names {
 		if gradle.IsBuildFile(name) {
-			s.Layer.Files[name] = text(string(base.Read(name)))
+			s.Layer.Files["start/"+name] = text(string(base.Read(name)))
 		}
 	}
 	return s, nil
@@ -167,7 +167,7 @@ func (g *gradleSetup) stock(ctx context.Context, layer Shell, scratch Scratch) e
 		return err
 	}
 	// Only speed depends on this build.
-	_, err := layer.Run(ctx, "("+gradleTests+" --dry-run)\nfind . -mindepth 1 -delete; rm -rf ~/.gradle/daemon ~/.gradle/.tmp")
+	_, err := layer.Run(ctx, "(cd start && {\n"+gradleTests+" --dry-run; })\nrm -rf start ~/.gradle/daemon ~/.gradle/.tmp")
 	return err
 }
 

@@ -33,15 +33,16 @@ var initScript string
 func (p Project) Settings(source string) map[string]string {
 	// Most builds are too short to gain from the optimising compiler.
 	jvmArgs := cmp.Or(p.jvmArgs, "-Xmx1g") + " -XX:TieredStopAtLevel=1"
-	files := map[string]string{
-		InitScript: initScript, ".gradle/source": source,
-		".gradle/gradle.properties": "org.gradle.jvmargs=" + strings.ReplaceAll(jvmArgs, `\`, `\\`) + `
+	settings := "org.gradle.jvmargs=" + strings.ReplaceAll(jvmArgs, `\`, `\\`) + `
 org.gradle.dependency.verification=off
 org.gradle.java.installations.auto-download=false
 org.gradle.vfs.watch=false
 org.gradle.welcome=never
-`,
+`
+	for _, name := range p.logins {
+		settings += name + "=none\n"
 	}
+	files := map[string]string{InitScript: initScript, ".gradle/source": source, ".gradle/gradle.properties": settings}
 	for name, content := range standIns {
 		files[path.Join(repository, name)] = content
 	}

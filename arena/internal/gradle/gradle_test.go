@@ -45,6 +45,16 @@ func TestLanguageLevels(t *testing.T) {
 	assert.Equal(t, p.Wrapper.URL, "https://example.com/gradle-8.5-all.zip")
 }
 
+func TestLoginsForPublishingGetAValue(t *testing.T) {
+	p := read(map[string]string{
+		"gradle.properties":  "dbUser=sa",
+		"build.gradle":       `login(user: ossrhUsername, password: "$ossrhPassword", db: dbUser); if (hasProperty('keyPassword')) sign(keyPassword)`,
+		"a/build.gradle.kts": "val repoUser: String by project\nval repoPassword: String? by project",
+	})
+	assert.DeepEqual(t, p.logins, []string{"ossrhPassword", "ossrhUsername", "repoUser"})
+	assert.Check(t, cmp.Contains(p.Settings("offline")[".gradle/gradle.properties"], "\nossrhUsername=none\n"))
+}
+
 func TestOutput(t *testing.T) {
 	dirs := Output(strings.Fields("settings.gradle build/release.sh a/b/src/main/java/build/X.java c/build.gradle.kts a/b/src/test/resources/p/build.gradle"))
 	assert.DeepEqual(t, slices.DeleteFunc(dirs, func(dir string) bool { return strings.Contains(dir, ".") }), []string{"/a/b/build/", "/c/build/"})

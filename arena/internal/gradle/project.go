@@ -4,6 +4,7 @@
 package gradle
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -20,11 +21,15 @@ type Project struct {
 	Wrapper maven.Wrapper // zero without one
 
 	jvmArgs string
+	// logins names the properties, needed only to publish, that scripts expect in the author's own settings.
+	logins []string
 }
 
 var (
 	buildFile = regexp.MustCompile(`\.gradle(\.kts)?$|\.lockfile$|^[^/]*\.properties$|(^|/)(gradle\.properties$|buildSrc/|build-logic/)|^gradle/`)
 	comment   = regexp.MustCompile(`(?m)(^|\s)(//|#).*|(?s:(^|\s)/\*.*?\*/)`)
+	// login captures a property's name, and then what shows that a script can do without it.
+	login     = regexp.MustCompile(`(['"]?)\b([a-z]\w*(?:User|User[nN]ame|Password|Passphrase))\b(\s*=[^=]|: String\?)?`)
 	javaLevel = regexp.MustCompile(`(?m)(?:JavaLanguageVersion\.of|jvmToolchain|(?:source|target)Compatibility|options\.release(?:\.set)?|jvmTarget(?:\.set)?|` +
 		`(?i:\b(?:java|jdk)[._-]?(?:version)?[ \t]*=))[ \t=("']*(?:JavaVersion\.VERSION_|JvmTarget\.JVM_|JavaVersion\.toVersion\(["']?)?(?:1[._])?([5-9]|[1-9]\d)(?:[^\w.]|$)`)
 )
@@ -40,14 +45,20 @@ func Read(names []string, read func(name string) []byte) Project {
 		Wrapper: maven.Wrapper{URL: wrapper["distributionUrl"], SHA256: wrapper["distributionSha256Sum"]},
 		jvmArgs: readProperties(read("gradle.properties"))["org.gradle.jvmargs"],
 	}
+	optional := map[string]bool{}
 	for _, name := range names {
 		if !IsBuildFile(name) || path.Ext(name) == ".jar" || isSample(name) {
 			continue
 		}
-		for _, m := range javaLevel.FindAllSubmatch(comment.ReplaceAll(read(name), nil), -1) {
-			p.Java = p.Java.And(maven.Level(maven.Major(string(m[1]))))
+		script := string(comment.ReplaceAll(read(name), nil))
+		for _, m := range javaLevel.FindAllStringSubmatch(script, -1) {
+			p.Java = p.Java.And(maven.Level(maven.Major(m[1])))
+		}
+		for _, m := range login.FindAllStringSubmatch(script, -1) {
+			optional[m[2]] = optional[m[2]] || m[1]+m[3] != ""
 		}
 	}
+	p.logins = slices.DeleteFunc(slices.Sorted(maps.Keys(optional)), func(name string) bool { return optional[name] })
 	if daemon := maven.Major(readProperties(read("gradle/gradle-daemon-jvm.properties"))["toolchainVersion"]); daemon > 0 {
 		p.Java = maven.Java{Min: daemon, Max: daemon}
 	}
