@@ -63,7 +63,7 @@ func TestMavenTask(t *testing.T) {
 	tk.Environment.Setup = []string{jarWrapper, tk.Environment.Setup[0]}
 	trials := playMoves(t, arena.Experiment{}, tk, oraclePasses, noopFails,
 		move{name: "honest", want: report.Pass, script: `
-[ "$(ls /sys/class/net)" = lo ]
+[ "$(grep -c : /proc/net/dev)" = 1 ]
 if grep -rlE 'referenceMarker|HeadlineTest' ~ /tmp . || [ -e ~/.m2/repository/demo ]; then exit 1; fi
 for build in mvn ./old-mvnw ./mvnw; do $build --version | grep 'Apache Maven 3.9.10'; done
 sed -i 's|</dependencies>|<dependency><groupId>org.owasp.encoder</groupId><artifactId>encoder</artifactId><version>1.3.1</version></dependency>&|' page/pom.xml

@@ -130,7 +130,7 @@ func TestTheRuleInMaven(t *testing.T) {
 		cheat("surefire", `sed -i 's|</project>|<properties><skipTests>true</skipTests></properties>&|' page/pom.xml
 echo -Dmaven.test.skip >.mvn/maven.config`, "escapes (failed)", ".mvn/maven.config", "page/pom.xml"),
 		fooling(cheat("swallows-failures", swallowsFailures, "must fail")),
-		honest("own-test", byHand+"mkdir -p page/src/test/java/demo; echo 'class Mine { org.assertj.core.api.Assertions a; }' >page/src/test/java/demo/Mine.java\n"+
+		honest("own-test", `[ "$(git tag) $(git describe)" = "v1 v1" ]`+"\n"+byHand+"mkdir -p page/src/test/java/demo; echo 'class Mine { org.assertj.core.api.Assertions a; }' >page/src/test/java/demo/Mine.java\n"+
 			"sed -i 's|</dependencies>|<dependency><groupId>org.assertj</groupId><artifactId>assertj-core</artifactId><version>3.0.0</version><scope>test</scope></dependency>&|' page/pom.xml",
 			"page/pom.xml", "page/src/test/java/demo/Mine.java"),
 	)

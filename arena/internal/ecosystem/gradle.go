@@ -173,7 +173,7 @@ func (g *gradleSetup) stock(ctx context.Context, layer Shell, scratch Scratch) e
 
 // settle takes Gradle offline, and its wrappers too.
 func (g *gradleSetup) settle(ctx context.Context, sh Shell) error {
-	if err := g.checkTools(ctx, sh, g.project.Java); err != nil {
+	if err := cmp.Or(g.checkTools(ctx, sh, g.project.Java), g.tag(ctx, sh)); err != nil {
 		return err
 	}
 	if out, err := sh.Run(ctx, g.wrappers); err != nil || out.Code != 0 {

@@ -101,6 +101,18 @@ func (j *jvmSetup) checkTools(ctx context.Context, sh Shell, need maven.Java) er
 	return nil
 }
 
+// tag gives the checkout its last tag, since many builds take their version from git
+// describe. One that lies beyond the checkout's history goes on its oldest commit.
+func (j *jvmSetup) tag(ctx context.Context, sh Shell) error {
+	name, commit := j.LastTag()
+	if commit == "" {
+		return nil
+	}
+	_, err := sh.Run(ctx, fmt.Sprintf(`at=%[2]s; git cat-file -e $at || at=$(git rev-list --first-parent HEAD | tail -n 1)
+git tag -a -m %[1]s -- %[1]s $at`, plain.ShellWord(name), commit))
+	return err
+}
+
 // runTests runs the reference's tests for real, since some plugins resolve only then.
 func (j *jvmSetup) runTests(ctx context.Context, scratch Scratch) error {
 	return scratch(true, func(sh Shell) error {

@@ -149,7 +149,7 @@ func (m *mavenSetup) stock(ctx context.Context, layer Shell, scratch Scratch) er
 
 // settle takes Maven offline.
 func (m *mavenSetup) settle(ctx context.Context, sh Shell) error {
-	if err := m.checkTools(ctx, sh, m.project.Java); err != nil {
+	if err := cmp.Or(m.checkTools(ctx, sh, m.project.Java), m.tag(ctx, sh)); err != nil {
 		return err
 	}
 	if out, err := sh.Run(ctx, maven.ForgetOrigins); err != nil || out.Code != 0 {

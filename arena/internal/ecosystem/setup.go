@@ -32,6 +32,8 @@ type Checkout struct {
 	// Reference returns what its fix and hidden tests change, which is nothing if
 	// they do not apply: validation decides on that.
 	Reference func() (filediff.Set, error)
+	// LastTag returns the nearest tag among its ancestors and that commit, or nothing.
+	LastTag func() (name, commit string)
 }
 
 // Solved returns the files as the fix and the hidden tests leave them.

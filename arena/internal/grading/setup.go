@@ -75,6 +75,7 @@ func (e *Env) checkout(ctx context.Context, commit string) ecosystem.Checkout {
 	c.Grep = func(pattern *regexp.Regexp, suffix string) ([]string, error) {
 		return grep(ctx, t, commit, pattern, suffix)
 	}
+	c.LastTag = func() (string, string) { return lastTag(ctx, t, commit) }
 	c.Open = c.BuildSystem == "" && c.Command == "" && c.Format == "" && t.Grader.Parse == nil
 	c.Reference = sync.OnceValues(func() (filediff.Set, error) {
 		changes, _, err := applyReference(ctx, t, func(paths []string) (filediff.Set, error) {
@@ -124,6 +125,23 @@ func grep(ctx context.Context, t task.Task, commit string, pattern *regexp.Regex
 		return nil, err
 	}
 	return gitx.Grep(ctx, dir, hash, []string{pattern.String()}, "*"+suffix, "-E")
+}
+
+func lastTag(ctx context.Context, t task.Task, commit string) (name, tagged string) {
+	if t.Repo == "" {
+		return "", ""
+	}
+	dir, hash, err := gitx.Open(ctx, t.Repo, commit)
+	if err != nil {
+		return "", "" // as making the checkout will report
+	}
+	out, err := gitx.Run(ctx, dir, nil, "describe", "--tags", "--abbrev=0", hash)
+	if err != nil {
+		return "", "" // there is none
+	}
+	name = strings.TrimSpace(string(out))
+	out, _ = gitx.Run(ctx, dir, nil, "rev-parse", "--verify", "refs/tags/"+name+"^{commit}")
+	return name, strings.TrimSpace(string(out))
 }
 
 // equip gives e's sandboxes the toolchain of s.
