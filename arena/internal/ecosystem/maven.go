@@ -54,7 +54,7 @@ func mavenCommand(ids []string) string {
 }
 
 // mavenVersion is part of a cache key. Change it when a Maven task's image would come out differently.
-const mavenVersion = "maven-2"
+const mavenVersion = "maven-3"
 
 type mavenSetup struct {
 	jvmSetup
