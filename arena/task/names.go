@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ func newNames(ctx context.Context, dir, base string, fix, tests []outline.Change
 		return text.String(), nil
 	}
 	// What no declaration shows, such as an option's key or a name that a macro makes.
-	known, err := gitx.Grep(ctx, dir, base, shared, "*", "-owF")
+	known, err := gitx.Grep(ctx, dir, base, strings.Fields(regexp.QuoteMeta(strings.Join(shared, " "))), "*", "-owE")
 	if err != nil {
 		return "", err
 	}
