@@ -16,6 +16,7 @@ import (
 )
 
 func TestPipesDevicesAndHugeFilesAreNotRead(t *testing.T) {
+	t.Setenv("EVALKIT_FIXTURES", "/dev") // or a scenario is refused for leaving its plugin
 	verify := func(path string) error { return report.Verify(filepath.Dir(path)) }
 	for name, read := range map[string]reader{
 		"c.csv": cases, "t.jsonl": tasks, "task.toml": tasks, "t.txtar": tasks, "p.json": predictions,
