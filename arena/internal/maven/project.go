@@ -27,6 +27,8 @@ type Project struct {
 	Wrapper Wrapper
 
 	repositories []repository
+	// dated says that a plugin is set up for the version that Maven chose before 3.9.
+	dated bool
 }
 
 // Root returns the folder of the topmost pom.xml among a checkout's files.
@@ -80,10 +82,11 @@ type plugin struct {
 }
 
 type configuration struct {
-	Release     string `xml:"release"`
-	Source      string `xml:"source"`
-	Target      string `xml:"target"`
-	JavaVersion string `xml:"rules>requireJavaVersion>version"`
+	Release     string    `xml:"release"`
+	Source      string    `xml:"source"`
+	Target      string    `xml:"target"`
+	AntTasks    *struct{} `xml:"tasks"`
+	JavaVersion string    `xml:"rules>requireJavaVersion>version"`
 }
 
 // decode is as forgiving as Maven, which takes HTML's entities.
@@ -120,6 +123,10 @@ func (h *Host) Read(ctx context.Context, dir string, read func(name string) []by
 		line := h.ancestry(ctx, &p, module, name, read)
 		p.Java = p.Java.And(line.java())
 		for _, s := range (lineage{module}).sections() {
+			for _, used := range s.Plugins {
+				p.dated = p.dated || strings.TrimSpace(used.ArtifactID) == "maven-antrun-plugin" &&
+					slices.ContainsFunc(append(used.Executions, used.Config), func(c configuration) bool { return c.AntTasks != nil })
+			}
 			for _, child := range s.Modules {
 				queue = append(queue, pomAt(name, line.expand(child)))
 			}

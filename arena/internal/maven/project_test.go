@@ -80,6 +80,15 @@ func TestJavaThatAProjectNeeds(t *testing.T) {
 	}
 }
 
+func TestAntrunTasksNeedAnOlderMaven(t *testing.T) {
+	h := userWith(t, nil)
+	for config, want := range map[string]bool{"<tasks><echo/></tasks>": true, "<target><echo/></target>": false} {
+		p, err := h.Read(t.Context(), ".", checkout(map[string]string{"pom.xml": "<project>" + configured("antrun", config) + "</project>"}))
+		assert.NilError(t, err)
+		assert.Check(t, p.dated == want, config)
+	}
+}
+
 func TestDamagedPomIsNamed(t *testing.T) {
 	h := userWith(t, nil)
 	whole := "<project><modules><module>a</module></modules>" + properties("<v>${v}</v>") + configured("compiler", "<release>${v}</release>") + "</project>"

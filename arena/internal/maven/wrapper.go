@@ -16,8 +16,8 @@ import (
 	"github.com/agenteval/agenteval/internal/cache"
 )
 
-// usualMaven builds a project that has no wrapper.
-const usualMaven = "3.9.11"
+// usualMaven builds a project that has no wrapper, unless it needs the default plugins of datedMaven.
+const usualMaven, datedMaven = "3.9.11", "3.8.9"
 
 // A Wrapper is what mvnw would download. It is zero for a project without one.
 type Wrapper struct{ URL, SHA256 string }
@@ -49,7 +49,11 @@ var (
 
 // Maven returns a cached folder that holds the Maven which p's wrapper asks for.
 func (h *Host) Maven(ctx context.Context, p Project) (string, error) {
-	address := cmp.Or(strings.ReplaceAll(p.Wrapper.URL, `\`, ""), central.URL+"/"+releasePath(usualMaven))
+	release := usualMaven
+	if p.dated {
+		release = datedMaven
+	}
+	address := cmp.Or(strings.ReplaceAll(p.Wrapper.URL, `\`, ""), central.URL+"/"+releasePath(release))
 	return unpacked(ctx, "mvn", Wrapper{address, p.Wrapper.SHA256}, func() (string, error) {
 		archive, err := h.fetchMaven(ctx, p, address)
 		if err != nil {
