@@ -1,3 +1,6 @@
+// The race detector empties pools at random, which spoils counts of allocations.
+//go:build !race
+
 package evalkit
 
 import (

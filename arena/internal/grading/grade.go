@@ -134,7 +134,7 @@ func (e *Env) gradeByTests(ctx context.Context, sb *fixtures.Sandbox, ref *refer
 	}
 	rd := e.parse(ref.plan, r)
 	v := judge(ref.rules, rd, ref.canaries.passing)
-	v.Log, v.results, v.runner = r.Output.Log, rd.results, ref.plan.runner()
+	v.Log, v.results, v.runner = r.Output.Log, rd.results, ref.runner()
 	v.canaries = slices.AppendSeq(slices.Collect(maps.Values(r.Canaries)), maps.Values(r.Failing))
 	r.Output.explain(v)
 	return v, e.checkFailing(ctx, sb, ref, changes, rd, v)
