@@ -21,6 +21,7 @@ import (
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/fixtures/agent"
 	"github.com/agenteval/agenteval/internal/cache"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const defaultTimeLimit = 15 * time.Minute
@@ -150,7 +151,7 @@ func (r *runner) plan() evalkit.Plan {
 		title, _, _ := strings.Cut(strings.TrimSpace(t.Problem), "\n")
 		p.Cases = append(p.Cases, evalkit.Row{
 			ID: t.ID, Input: fingerprint(t), Seen: cache.Key(t.Problem, t.BaseCommit, fmt.Sprintf("%q", t.Files)), Expected: expected,
-			Task: fmt.Sprintf("%.200s", strings.TrimSpace(title)), Source: t.Source,
+			Task: fmt.Sprintf("%.200s", redact.String(strings.TrimSpace(title))), Source: t.Source,
 		})
 	}
 	return p

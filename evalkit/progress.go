@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agenteval/agenteval/internal/plain"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Progressf tells the person who is watching about something slow or unusual.
@@ -100,7 +101,7 @@ func (d *display) draw() {
 		ended, running, all = ended+e.ended.Load(), running+e.running.Load(), all+int64(len(e.slots))
 	}
 	e := d.active[0]
-	status := fmt.Sprintf("%.24s: %d done, %d running, %d left, %s spent", plain.Line(e.plan.ID), ended, running, max(all-ended-running, 0), e.run.spent())
+	status := fmt.Sprintf("%.24s: %d done, %d running, %d left, %s spent", redact.String(plain.Line(e.plan.ID)), ended, running, max(all-ended-running, 0), e.run.spent())
 	switch {
 	case !testing.Verbose():
 		// The cursor goes back to the start, so that other output overwrites the line.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/replay/internal/strictjson"
 )
 
@@ -131,7 +132,7 @@ func (d *decoder) fillNumber(v strictjson.Value, into reflect.Value) bool {
 	if into.CanFloat() {
 		f, err := strconv.ParseFloat(v.Raw, bits)
 		if err != nil {
-			return d.gap(v, fmt.Sprintf("got %.40s, want a finite number that fits a %s", v.Raw, into.Kind()))
+			return d.gap(v, fmt.Sprintf("got %.40s, want a finite number that fits a %s", redact.String(v.Raw), into.Kind()))
 		}
 		into.SetFloat(f)
 		return true
@@ -142,7 +143,7 @@ func (d *decoder) fillNumber(v strictjson.Value, into reflect.Value) bool {
 	} else if n, err := strconv.ParseUint(digits, 10, bits); err == nil && into.CanUint() {
 		into.SetUint(n)
 	} else {
-		return d.gap(v, fmt.Sprintf("got %.40s, want a whole number that fits %s", v.Raw, into.Kind()))
+		return d.gap(v, fmt.Sprintf("got %.40s, want a whole number that fits %s", redact.String(v.Raw), into.Kind()))
 	}
 	return true
 }

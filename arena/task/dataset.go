@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -140,7 +141,7 @@ func unwrap(whole textfile.Record, object io.Reader, yield func(textfile.Record)
 			keyed, inList = isRecord && m.Index < 0 && members == 0 && !found, isRecord && m.Index == 0
 		}
 		if inList {
-			m.Where, m.Key = fmt.Sprintf("%.200s[%d]", m.Key, m.Index), ""
+			m.Where, m.Key = fmt.Sprintf("%.200s[%d]", redact.String(m.Key), m.Index), ""
 		} else if members++; members > maxMembers {
 			return yield(textfile.Record{Where: whole.Where, Err: bounded.Exceeded("too large", maxMembers, "members of one object")})
 		} else if m.Where = fmt.Sprintf("key %q", m.Key); !keyed {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // RepairPatch mends a unified diff whose trailing white space was stripped, as
@@ -47,7 +49,7 @@ func readDiff(patch string) (diff, error) {
 	for len(lines) > 0 {
 		if strings.HasPrefix(lines[0], "@@") && hunkHeader.MatchString(lines[0]) {
 			hunks++
-			where := fmt.Sprintf("%.300s, hunk %d (%s)", cmp.Or(file, "unnamed file"), hunks, hunkHeader.FindString(lines[0]))
+			where := fmt.Sprintf("%.300s, hunk %d (%s)", redact.String(cmp.Or(file, "unnamed file")), hunks, hunkHeader.FindString(lines[0]))
 			hunk, used, repairs, err := repairHunk(lines, spare)
 			if err != nil {
 				return diff{}, fmt.Errorf("%s: %w", where, err)
@@ -120,7 +122,7 @@ func repairHunk(lines []string, spare int) (hunk []string, used int, repairs []s
 			newOwed, endsInContext = newOwed-1, false
 		case '\\':
 		default:
-			return nil, 0, nil, fmt.Errorf("line %.60q starts with none of space, +, - and \\", line)
+			return nil, 0, nil, fmt.Errorf("line %.60q starts with none of space, +, - and \\", redact.String(line))
 		}
 		hunk = append(hunk, line)
 	}

@@ -14,6 +14,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -38,7 +39,7 @@ func parseRecord(rec textfile.Record) (*record, error) {
 	}
 	value := gjson.ParseBytes(rec.Data)
 	if !value.IsObject() {
-		return r, fmt.Errorf("want an object with an instance_id, not %.40s", value.Raw)
+		return r, fmt.Errorf("want an object with an instance_id, not %.40s", redact.String(value.Raw))
 	}
 	for key, field := range value.ForEach {
 		r.fields[strings.ToLower(key.Str)] = field
@@ -58,7 +59,7 @@ func (r *record) text(name string) string {
 	case gjson.String:
 		return strings.Clone(field.Str)
 	case gjson.JSON:
-		r.fault("%s must be a string, not %.40s", name, field.Raw)
+		r.fault("%s must be a string, not %.40s", name, redact.String(field.Raw))
 		return ""
 	default: // a version of 1.10 must not become 1.1
 		return strings.Clone(field.Raw)
@@ -84,7 +85,7 @@ func (r *record) list(name string) []string {
 	}
 	items, ok := pythonList(text)
 	if !ok || field.Type != gjson.String {
-		r.fault("%s must be a list of strings, not %.40s", name, field.Raw)
+		r.fault("%s must be a list of strings, not %.40s", name, redact.String(field.Raw))
 	}
 	return items
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A builder holds what the decoders have in common.
@@ -64,7 +66,7 @@ func (b *builder) skip(kind string) {
 		return
 	}
 	if b.foreign++; callLike.MatchString(kind) {
-		b.miss(fmt.Sprintf("the stream is like %s's, but has events of type %.40q", b.Agent, kind))
+		b.miss(fmt.Sprintf("the stream is like %s's, but has events of type %.40q", b.Agent, redact.String(kind)))
 	}
 }
 

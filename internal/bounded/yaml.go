@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const (
@@ -71,11 +73,11 @@ func (y *YAML) measure(n *yaml.Node, above int) (extent, error) {
 	case yaml.AliasNode:
 		var done bool
 		if e, done = y.anchors[n.Alias]; !done {
-			return e, fmt.Errorf("line %d: the anchor %.60q contains itself", n.Line, n.Value)
+			return e, fmt.Errorf("line %d: the anchor %.60q contains itself", n.Line, redact.String(n.Value))
 		}
 	case yaml.ScalarNode:
 		if n.Style&yaml.TaggedStyle != 0 && n.Decode(new(any)) != nil {
-			return e, fmt.Errorf("line %d: %.60q is no %.60s", n.Line, n.Value, n.Tag)
+			return e, fmt.Errorf("line %d: %.60q is no %.60s", n.Line, redact.String(n.Value), redact.String(n.Tag))
 		}
 	default:
 		if above == Depth {
@@ -113,7 +115,7 @@ func checkKeys(mapping *yaml.Node) error {
 			return fmt.Errorf("line %d: a key is a list or a mapping; put text that starts with { or [ in quotes", line)
 		}
 		if first, taken := lines[key.Value]; taken {
-			return fmt.Errorf("line %d: the key %.60q is already defined at line %d; keep one, or start each item of a list with a dash", line, key.Value, first)
+			return fmt.Errorf("line %d: the key %.60q is already defined at line %d; keep one, or start each item of a list with a dash", line, redact.String(key.Value), first)
 		}
 		lines[key.Value] = line
 		if key.Value != "<<" || key.ShortTag() != "!!merge" {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 var (
@@ -46,7 +48,7 @@ func (in instruction) classic(root bool) (string, error) {
 		case name == "--link", flag == "--network=default":
 		case name == "--mount" && slices.Contains(strings.Split(value, ","), "type=cache") && !strings.Contains(value, "from="): // it only saves time
 		default:
-			return "", fmt.Errorf("%s %.100s", in.keyword, flag)
+			return "", fmt.Errorf("%s %.100s", in.keyword, redact.String(flag))
 		}
 	}
 	head := strings.Join(kept, " ") + " "
@@ -63,7 +65,7 @@ func (in instruction) classic(root bool) (string, error) {
 	// A shell would run what the builder only copies.
 	m := copiedDocument.FindStringSubmatch(in.rest)
 	if m == nil || len(kept) > 1 || !root || m[1] == "" && (strings.ContainsAny(in.documents, "`\\") || strings.Contains(in.documents, "$(")) {
-		return "", fmt.Errorf("this kind of here-document, %s %.100s", in.keyword, in.rest)
+		return "", fmt.Errorf("this kind of here-document, %s %.100s", in.keyword, redact.String(in.rest))
 	}
 	return run(fmt.Sprintf("mkdir -p \"$(dirname \"%s\")\" && cat >\"%[1]s\" %s && chmod %s \"%[1]s\"\n%[4]s",
 		m[2], strings.Fields(in.rest)[0], cmp.Or(mode, "644"), in.documents)), nil

@@ -79,6 +79,14 @@ func Running() (all Rules) {
 // String is [Rules.Log] for the suites that run now.
 func String(s string) string { return Running().Log(s) }
 
+// Strings is String for each.
+func Strings(texts []string) (hidden []string) {
+	for _, text := range texts {
+		hidden = append(hidden, String(text))
+	}
+	return hidden
+}
+
 // Reach is how far [Around] looks to each side.
 const Reach = 8 << 10
 

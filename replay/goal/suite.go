@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/replay"
 	"github.com/agenteval/agenteval/replay/goal/evaluator"
 	v1 "github.com/agenteval/agenteval/replay/internal/v1"
@@ -84,7 +85,7 @@ func validate(t Task, refuse func(field, problem string)) {
 	seen := map[string]bool{}
 	for i, c := range t.Criteria {
 		if seen[c.ID] {
-			refuse(fmt.Sprintf("criteria[%d].id", i), fmt.Sprintf("duplicate criterion ID %.64q", c.ID))
+			refuse(fmt.Sprintf("criteria[%d].id", i), fmt.Sprintf("duplicate criterion ID %.64q", redact.String(c.ID)))
 		}
 		seen[c.ID] = true
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/replay"
 	"github.com/agenteval/agenteval/replay/artifact/filestore"
 	v1 "github.com/agenteval/agenteval/replay/internal/v1"
@@ -88,7 +89,7 @@ func validate(t Task, refuse func(field, problem string)) {
 	}
 	for i, name := range t.Expected.MissingFields {
 		if !required[name] {
-			refuse(fmt.Sprintf("expected.missingFields[%d]", i), fmt.Sprintf("%.128q is not among the requiredFields", name))
+			refuse(fmt.Sprintf("expected.missingFields[%d]", i), fmt.Sprintf("%.128q is not among the requiredFields", redact.String(name)))
 		}
 	}
 }

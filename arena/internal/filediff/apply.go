@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // ErrRejected marks a patch that git refuses, as opposed to a fault in running git.
@@ -148,7 +150,7 @@ func (s scratch) staged(ctx context.Context) (Set, error) {
 		head, rest, _ := bytes.Cut(out, []byte("\n"))
 		size, err := strconv.Atoi(string(head))
 		if err != nil || size >= len(rest) {
-			return nil, fmt.Errorf("git cat-file gave %.80q for %s", head, path)
+			return nil, fmt.Errorf("git cat-file gave %.80q for %s", redact.Bytes(head), path)
 		}
 		files[path], out = NewFile(rest[:size:size], files[path].Mode), rest[size+1:]
 	}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const (
@@ -55,7 +57,7 @@ func (p *Patch) Add(ctx context.Context, old, changes Set, order []string) error
 			kept[name], p.spent = f, p.spent+cost(name)
 		default:
 			if p.Omitted++; p.Omitted <= maxNamed {
-				fmt.Fprintf(&p.named, "# left out of this patch: %.200q (%d bytes, was %d)\n", name, f.Size(), old[name].Size())
+				fmt.Fprintf(&p.named, "# left out of this patch: %.200q (%d bytes, was %d)\n", redact.String(name), f.Size(), old[name].Size())
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/registry"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Paths below the home folder of a sandbox's user.
@@ -150,7 +151,7 @@ func Blame(failures []*registry.FetchError, complaint []byte) error {
 	if len(failures) > 0 {
 		return fmt.Errorf("%w: %s%w; if another repository has it, add that to ~/.m2/settings.xml", ErrUnresolvable, coordinates(failures[0].Path), failures[0])
 	}
-	return fmt.Errorf("%w: %.600s", ErrUnresolvable, complaint)
+	return fmt.Errorf("%w: %.600s", ErrUnresolvable, redact.Bytes(complaint))
 }
 
 // coordinates names a file as a pom does, for the start of a message.

@@ -73,5 +73,5 @@ func Deciding(rewards map[string]float64, key string) (float64, error) {
 	if v, ok := rewards[key]; ok {
 		return v, nil
 	}
-	return 0, fmt.Errorf("the verifier gave no reward named %q, but %.40q: set Grader.RewardKey to the one that decides", key, names[:min(len(names), 20)])
+	return 0, fmt.Errorf("the verifier gave no reward named %q, but %.40q: set Grader.RewardKey to the one that decides", key, redact.Strings(names[:min(len(names), 20)]))
 }

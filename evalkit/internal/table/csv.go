@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A header is the line that names the columns. Titles may stand above it.
@@ -64,7 +65,7 @@ func findHeader(data []byte, cols *columns) (best header, err error) {
 	}
 	if best.known == 0 {
 		first, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
-		return best, fmt.Errorf("no header; want a line such as id,input,want, but the file starts with %.60q", first)
+		return best, fmt.Errorf("no header; want a line such as id,input,want, but the file starts with %.60q", redact.Bytes(first))
 	}
 	// Sheets gather columns of their own. One matters only if it may be a missing one, misspelt.
 	complete := cols.complete(best.names)
@@ -187,7 +188,7 @@ func (h header) value(cells []string, cols *columns, tag string) (*yaml.Node, er
 		case i >= len(h.names) || h.names[i] == "":
 			// An unnamed first column is the row number that data tools add.
 			if i > 0 && i < len(cells) && !isSpace(cells[i]) {
-				return v, fmt.Errorf("cell %d, %.40q, is in no column; a cell that holds %q must be in quotes", i+1, cells[i], h.separator)
+				return v, fmt.Errorf("cell %d, %.40q, is in no column; a cell that holds %q must be in quotes", i+1, redact.String(cells[i]), h.separator)
 			}
 		case i >= len(cells):
 			if path, _ := cols.resolve(h.names[i]); len(path) > 0 && slices.Contains([]string{"id", "input", "want"}, path[0]) {

@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -154,7 +155,7 @@ func (c *columns) resolve(name string) ([]string, error) {
 		return path, nil
 	}
 	if strings.Count(name, ".") >= bounded.Depth {
-		return nil, fmt.Errorf("%.60q is %w", name, bounded.ErrDepth)
+		return nil, fmt.Errorf("%.60q is %w", redact.String(name), bounded.ErrDepth)
 	}
 	path := strings.Split(strings.TrimSpace(name), ".")
 	role, reserved := synonyms[fold(path[0])]

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -57,7 +58,7 @@ func show(v *yaml.Node) string {
 	if name, ok := map[string]string{null: "nothing", list: "a list", object: "an object"}[v.Tag]; ok {
 		return name
 	}
-	return fmt.Sprintf("%.60q", v.Value)
+	return fmt.Sprintf("%.60q", redact.String(v.Value))
 }
 
 // toJSON returns v for a type that reads itself, or that says nothing of what it holds.

@@ -112,7 +112,7 @@ func (g Guard) first(c trace.Call) error {
 	if len(named) == 0 {
 		return unlessCut(c, fmt.Errorf("names no directory after %q in %.200q", g.Marker, redact.String(c.Output)))
 	}
-	return fmt.Errorf("reached %.200q, not %q", named, g.Dir)
+	return fmt.Errorf("reached %.200q, not %q", redact.Strings(named), g.Dir)
 }
 
 func sameDir(a, b string) bool {

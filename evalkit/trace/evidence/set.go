@@ -209,7 +209,7 @@ func without(names, others []string) []string {
 func some(names []string) string {
 	const limit = 10
 	if len(names) > limit {
-		return fmt.Sprintf("%.100q and %d more", names[:limit], len(names)-limit)
+		return fmt.Sprintf("%.100q and %d more", redact.Strings(names[:limit]), len(names)-limit)
 	}
-	return fmt.Sprintf("%.100q", names)
+	return fmt.Sprintf("%.100q", redact.Strings(names))
 }

@@ -111,7 +111,7 @@ func (s Step) request(cli CLI, call trace.Call, values Values) error {
 
 func (s Step) command(want, got Command, values Values) error {
 	if len(got.Words) != len(want.Words) {
-		return fmt.Errorf("its words are %.80q, not %q", got.Words, want.Words)
+		return fmt.Errorf("its words are %.80q, not %q", redact.Strings(got.Words), want.Words)
 	}
 	for i, word := range want.Words {
 		if err := values.compare(got.Words[i], word); err != nil {

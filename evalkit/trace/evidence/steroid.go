@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Steroid is the preset for mcp-steroid, an MCP server for IntelliJ IDEs, and
@@ -114,7 +115,7 @@ func (s Steroid) downloads(c trace.Call, _ Values) error {
 
 func (s Steroid) opens(c trace.Call, _ Values) error {
 	if path := s.argument(c, "project_path"); !sameDir(path, s.Dir) {
-		return fmt.Errorf("it opens %.200q, not %q", path, s.Dir)
+		return fmt.Errorf("it opens %.200q, not %q", redact.String(path), s.Dir)
 	}
 	return nil
 }

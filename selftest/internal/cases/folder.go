@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 	"github.com/agenteval/agenteval/internal/textfile"
 )
 
@@ -112,7 +113,7 @@ func (f *folder) copyInto(files map[string]string, name, place string) error {
 
 func put(files map[string]string, place, content string) error {
 	if !fs.ValidPath(place) || place == "." || strings.HasPrefix(place+"/", ".git/") {
-		return fmt.Errorf("%.200q is not a path for a file in the workspace", place)
+		return fmt.Errorf("%.200q is not a path for a file in the workspace", redact.String(place))
 	}
 	if other, taken := files[place]; taken && other != content {
 		return fmt.Errorf("two files would be %s in the workspace", place)
@@ -124,7 +125,7 @@ func put(files map[string]string, place, content string) error {
 // within returns the path that a case names, which must not lead out of dir.
 func within(dir, name string) (string, error) {
 	if name = strings.ReplaceAll(name, `\`, "/"); !filepath.IsLocal(name) || strings.HasPrefix(name, "~") {
-		return "", fmt.Errorf("the path %.200q leads out of its folder", name)
+		return "", fmt.Errorf("the path %.200q leads out of its folder", redact.String(name))
 	}
 	return path.Join(dir, name), nil
 }

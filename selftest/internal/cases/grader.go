@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/evalkit/trace"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A grader is one of a plugin's. Which keys count depends on its type.
@@ -70,7 +71,7 @@ func (l *loader) expectation(dir string, g grader) (e Expectation, err error) {
 	case !(e.Weight > 0) || math.IsInf(e.Weight, 0):
 		return e, errors.New("its weight must be a number above 0")
 	case !slices.Contains([]string{"", "with-only", "both"}, g.Arm):
-		return e, fmt.Errorf("its arm is %.80q; use with-only or both", g.Arm)
+		return e, fmt.Errorf("its arm is %.80q; use with-only or both", redact.String(g.Arm))
 	case g.Type != "llm" && g.Focus != "", g.Type != "regex" && g.Target != "":
 		return e, errors.New("only a regex grader has a target, and only an llm grader a focus")
 	case g.Type != "llm" && g.Type != "baseline":
@@ -126,7 +127,7 @@ func (g grader) check() (func(Work) error, error) {
 	case "file_exists":
 		return g.fileExists()
 	}
-	return nil, fmt.Errorf("its type is %.80q; use regex, tool_used, tool_order, file_exists, llm or baseline", g.Type)
+	return nil, fmt.Errorf("its type is %.80q; use regex, tool_used, tool_order, file_exists, llm or baseline", redact.String(g.Type))
 }
 
 // compile reads a JavaScript pattern, whose look-arounds Go's own engine lacks.
@@ -171,7 +172,7 @@ func (g grader) regex() (func(Work) error, error) {
 		number, isCount := strings.CutPrefix(g.Match, "count:")
 		n, numberErr := strconv.ParseUint(strings.TrimSpace(number), 10, 30)
 		if want = int(n); !isCount || numberErr != nil {
-			err = fmt.Errorf("its match is %.80q; use contains, not_contains or count:N", g.Match)
+			err = fmt.Errorf("its match is %.80q; use contains, not_contains or count:N", redact.String(g.Match))
 		}
 	}
 	if target != allOutput {

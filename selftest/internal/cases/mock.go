@@ -19,6 +19,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // A Mock is a tool of a plugin's MCP server, with a canned answer. One with no
@@ -215,7 +216,7 @@ func (m mockFile) guard(tool string) (Expectation, error) {
 		for _, call := range w.Trace.Find(trace.Match{Name: tool}) {
 			for _, field := range slices.Sorted(maps.Keys(allows)) {
 				if value := gjson.GetBytes(call.Input, field); !value.Exists() || !allows[field](value) {
-					return fmt.Errorf("its %s is %.200s, which the mock does not expect", field, cmp.Or(value.Raw, "missing"))
+					return fmt.Errorf("its %s is %.200s, which the mock does not expect", field, redact.String(cmp.Or(value.Raw, "missing")))
 				}
 			}
 		}

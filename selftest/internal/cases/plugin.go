@@ -16,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Header holds the keys that prompt.md shares with the top of case.yaml.
@@ -167,21 +168,21 @@ func (l *loader) readCase(dir string, mocks []string) (Case, error) {
 		}
 	}
 	major, _, _ := strings.Cut(def.SchemaVersion, ".")
-	refuse(major != "" && major != "1", "its schema_version is %.20q, and only 1.x is known", def.SchemaVersion)
+	refuse(major != "" && major != "1", "its schema_version is %.20q, and only 1.x is known", redact.String(def.SchemaVersion))
 	refuse(def.Runs < 0 || def.Runs > 50, "its runs must be from 1 to 50")
 	refuse(run.MaxTurns < 0 || run.MaxTurns > 200, "its max_turns must be from 1 to 200")
 	refuse(run.TimeoutSeconds < 0 || run.TimeoutSeconds > 3600, "its timeout_seconds must be from 1 to 3600")
 	for _, name := range slices.Sorted(maps.Keys(run.Env)) {
-		refuse(!evalVariable.MatchString(name), "its env has %.80q, and may have only names that start with EVAL_", name)
+		refuse(!evalVariable.MatchString(name), "its env has %.80q, and may have only names that start with EVAL_", redact.String(name))
 	}
 	for _, name := range run.DisallowedTools {
-		refuse(!toolName.MatchString(name), "its disallowed_tools has %.80q, which is not a tool's name", name)
+		refuse(!toolName.MatchString(name), "its disallowed_tools has %.80q, which is not a tool's name", redact.String(name))
 	}
 	for i, g := range def.Graders {
 		g.Name = cmp.Or(g.Name, fmt.Sprint(g.Type, "-", i+1))
 		e, err := l.expectation(dir, g)
-		refuse(err != nil, "grader %.80q: %w", g.Name, err)
-		refuse(len(mocks) == 0 && cmp.Or(g.Target, g.Focus) == mockCalls, "grader %.80q looks at mock_calls, and no mocks folder applies to it", g.Name)
+		refuse(err != nil, "grader %.80q: %w", redact.String(g.Name), err)
+		refuse(len(mocks) == 0 && cmp.Or(g.Target, g.Focus) == mockCalls, "grader %.80q looks at mock_calls, and no mocks folder applies to it", redact.String(g.Name))
 		c.Expectations = append(c.Expectations, e)
 	}
 	if err := errors.Join(problems...); err != nil || len(def.Graders) == 0 {
@@ -233,7 +234,7 @@ func (l *loader) usePlugins(dir string, named []string) error {
 	for _, name := range named {
 		plugin := path.Join(dir, name)
 		if path.IsAbs(name) || !fs.ValidPath(plugin) || !l.isDir(plugin) {
-			return fmt.Errorf("its plugins has %.200q, which is no folder within %s", name, l.host("."))
+			return fmt.Errorf("its plugins has %.200q, which is no folder within %s", redact.String(name), l.host("."))
 		}
 		plugins = append(plugins, plugin)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 const skillFile = "SKILL.md"
@@ -56,7 +57,7 @@ func newObject(value gjson.Result) (o object, err error) {
 	value.ForEach(func(key, value gjson.Result) bool {
 		folded := strings.ToLower(strings.NewReplacer("_", "", "-", "", " ", "").Replace(key.Str))
 		if _, twice := o[folded]; twice {
-			err = fmt.Errorf("it has the key %.80q twice", key.Str)
+			err = fmt.Errorf("it has the key %.80q twice", redact.String(key.Str))
 		}
 		if value.Type != gjson.Null && value.Raw != `""` && (!value.IsArray() || value.Get("0").Exists()) {
 			o[folded] = member{key.Str, value}
@@ -148,7 +149,7 @@ func (l *loader) readEval(f evalsFile, item gjson.Result, position int) (c Case,
 	c.Prompt, c.Description = prompt.Str, o.take("description", "title").String()
 	switch unsupported := o.take("setup", "setupscript", "setupcommands", "mocks", "turns", "messages", "conversation"); {
 	case !item.IsObject():
-		return c, fmt.Errorf("it is %.80s, where an object with a prompt is expected", item.Raw)
+		return c, fmt.Errorf("it is %.80s, where an object with a prompt is expected", redact.String(item.Raw))
 	case err != nil:
 		return c, err
 	case unsupported.Exists():
@@ -181,7 +182,7 @@ func readTrigger(c *Case, o object, skill string) error {
 	}
 	want, err := strconv.ParseBool(should.String())
 	if err != nil {
-		return fmt.Errorf("its %s is %.80s; use true or false", should.key, should.Raw)
+		return fmt.Errorf("its %s is %.80s; use true or false", should.key, redact.String(should.Raw))
 	} else if skill == "" {
 		return fmt.Errorf(`its %s does not say which skill: give the file a "skill_name"`, should.key)
 	}
@@ -221,7 +222,7 @@ func readAssertion(item gjson.Result) (Expectation, error) {
 	}
 	o, err := newObject(item)
 	if !item.IsObject() || len(o) == 0 || err != nil {
-		return Expectation{}, cmp.Or(err, fmt.Errorf("the expectation %.80s is neither a text nor an object with one", item.Raw))
+		return Expectation{}, cmp.Or(err, fmt.Errorf("the expectation %.80s is neither a text nor an object with one", redact.String(item.Raw)))
 	}
 	kind := strings.ReplaceAll(strings.ToLower(o.take("type", "kind").Str), "-", "_")
 	text := o.take("text", "assertion", "expectation", "description", "check", "criteria", "criterion").String()
@@ -229,9 +230,9 @@ func readAssertion(item gjson.Result) (Expectation, error) {
 	o.take("id")
 	e := Expectation{Name: cmp.Or(text, label), Text: cmp.Or(text, label), Weight: weight.Num}
 	if script := o.take("script", "command", "cmd", "run", "code"); script.Exists() {
-		return e, fmt.Errorf("the expectation %.80q has a %s, and no code of a case's is run to judge it", e.Text, script.key)
+		return e, fmt.Errorf("the expectation %.80q has a %s, and no code of a case's is run to judge it", redact.String(e.Text), script.key)
 	} else if weight.Exists() && weight.Num <= 0 {
-		return e, fmt.Errorf("the expectation %.80q has the weight %.20s; use a number above 0", e.Text, weight.Raw)
+		return e, fmt.Errorf("the expectation %.80q has the weight %.20s; use a number above 0", redact.String(e.Text), redact.String(weight.Raw))
 	}
 	plainText := len(o) == 0 && e.Text != "" && !strings.Contains(kind, "not") && !strings.Contains(kind, "neg") && !strings.Contains(kind, "absen")
 	if plainText {
@@ -270,7 +271,7 @@ func (l *loader) readFiles(c *Case, f evalsFile, items []gjson.Result) error {
 		named := cmp.Or(item.Str, item.Get("path").Str, item.Get("name").Str)
 		place, err := within(".", named)
 		if err != nil {
-			return fmt.Errorf("its file %.200s: %w", item.Raw, err)
+			return fmt.Errorf("its file %.200s: %w", redact.String(item.Raw), err)
 		}
 		source := path.Join(f.dir, place)
 		if !l.has(source) {
@@ -296,7 +297,7 @@ func (l *loader) readFiles(c *Case, f evalsFile, items []gjson.Result) error {
 			err = l.copyInto(c.Files, source, place)
 		}
 		if err != nil {
-			return fmt.Errorf("its file %.200q: %w", named, err)
+			return fmt.Errorf("its file %.200q: %w", redact.String(named), err)
 		}
 	}
 	if len(unnamed) > 0 && c.Prompt != "" {

@@ -18,6 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/agenteval/agenteval/internal/bounded"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // The limits, which the manual repeats.
@@ -205,7 +206,7 @@ func (l *loader) add(file string, c Case, err error) {
 		err = bounded.Exceeded("too large", maxCases, "cases")
 	}
 	if err != nil {
-		l.problems.Add(l.blame(file, fmt.Errorf("case %.80q: %w", c.Name, err)))
+		l.problems.Add(l.blame(file, fmt.Errorf("case %.80q: %w", redact.String(c.Name), err)))
 		return
 	}
 	if l.taken[c.Name] {
@@ -237,7 +238,7 @@ func distinct[T cmp.Ordered](values []T) []T {
 // noteSettings deals with what cases set one by one, and a run has only once.
 func (l *loader) noteSettings() {
 	for _, where := range slices.Sorted(maps.Keys(l.unused)) {
-		l.note("%s: these keys are not used: %.500s", where, strings.Join(distinct(l.unused[where]), ", "))
+		l.note("%s: these keys are not used: %.500s", where, redact.String(strings.Join(distinct(l.unused[where]), ", ")))
 	}
 	if runs := distinct(l.runs); len(runs) > 0 {
 		if l.Runs = runs[0]; len(runs) > 1 {
@@ -245,6 +246,6 @@ func (l *loader) noteSettings() {
 		}
 	}
 	if len(l.models) > 0 {
-		l.note("the cases' model (%.200s) is not used: the experiment's Agent names the model", strings.Join(distinct(l.models), ", "))
+		l.note("the cases' model (%.200s) is not used: the experiment's Agent names the model", redact.String(strings.Join(distinct(l.models), ", ")))
 	}
 }

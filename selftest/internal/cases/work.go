@@ -13,6 +13,7 @@ import (
 
 	"github.com/agenteval/agenteval/evalkit/trace"
 	"github.com/agenteval/agenteval/fixtures/agent"
+	"github.com/agenteval/agenteval/internal/redact"
 )
 
 // Work is what an agent did, as selftest.Work describes it.
@@ -38,7 +39,7 @@ func CheckFocus(focus string) error {
 		_, err := within(".", file)
 		return err
 	} else if !slices.Contains([]string{"", lastMessage, wholeTrace, createdFiles, mockCalls}, focus) {
-		return fmt.Errorf(`the focus %.80q is unknown; use last_message, trace, files, or "file:" and a path`, focus)
+		return fmt.Errorf(`the focus %.80q is unknown; use last_message, trace, files, or "file:" and a path`, redact.String(focus))
 	}
 	return nil
 }
