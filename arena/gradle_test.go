@@ -54,7 +54,7 @@ mkdir("out/$word-results/a")
 file("out/$word-results/a/${word.toUpperCase()}-a.xml").text = "<all><${word}case name='demo.HeadlineT${'est'}.escapes()'/><${word}case name='demo.WordsT${'est'}.tidies()'/></all>"
 END`
 
-func TestGradleProjectInKotlin(t *testing.T) {
+func TestGradleProjectInKotlinInASubfolder(t *testing.T) {
 	tasks := tasksOfHistory(t, "gradle-kotlin", 2)
 	env, err := grading.Prepare(t.Context(), tasks[0], fixtures.Image{})
 	assert.NilError(t, err)

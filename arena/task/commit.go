@@ -154,8 +154,11 @@ func fromCommit(ctx context.Context, dir, hash string) (Task, error) {
 	for _, source := range tests.sources {
 		testFiles = append(testFiles, source.Name)
 	}
-	t.BuildSystem = ecosystem.ForTests(before.names, testFiles).Name
-	t.spellOut(nil)
+	system := ecosystem.ForTests(before.names, testFiles)
+	// The command of a project in a subfolder is found with it, when the task is prepared.
+	if t.BuildSystem = system.Name; slices.Contains(ecosystem.Recognise(before.names), system) {
+		t.spellOut(nil)
+	}
 	return t, nil
 }
 

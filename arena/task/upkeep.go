@@ -12,20 +12,21 @@ var (
 	// upkeepSubject matches a subject by which a commit says that behaviour stays as it is.
 	upkeepSubject = regexp.MustCompile(`(?i)^((chore|style|refactor|perf|docs?|tests?|ci|build)(\(.*\))?:|\[pre-commit\.ci\]|` +
 		`(refactor|reformat|clean ?up|tidy|bump)\b|(update|upgrade) (\w+ )?(deps|dependencies)\b|` +
+		`(drop|remove) (support for |end.of.life |eol )*(python|node|node\.js|go|java|jdk) (versions?|[<\d])|add (static )?(typing|type (hints|annotations))\b|` +
 		`(fix|apply|run|use|address|resolve|ignore|appease)( [\w-]+){0,4} (lints?|typos?|clippy|gofmt|gofumpt|rustfmt|prettier|black|ruff|golangci-lint)( (errors|warnings|issues))?( \(#\d+\))?$)`)
 	commentLine = regexp.MustCompile(`^(//|/\*|\*( |/|$)|#( |$))`)
 )
 
 // isUpkeep reports whether a commit is unlikely to hold a test that only its fix
-// passes: its subject says so, its tests gain nothing, or its code is only commented or laid out anew.
+// passes: its subject says so, its tests gain nothing, or its tests or code are only commented or laid out anew.
 func isUpkeep(t Task) bool {
 	subject, _, _ := strings.Cut(t.Problem, "\n")
 	if upkeepSubject.MatchString(strings.TrimSpace(subject)) {
 		return true
 	}
-	gained, _ := changedText(t.TestPatch, func(string) bool { return true })
+	gained, lost := changedText(t.TestPatch, func(string) bool { return true })
 	added, removed := changedText(t.Patch, ecosystem.IsCode)
-	return gained == "" || added == removed
+	return gained == "" || gained == lost || added == removed
 }
 
 // changedText returns what a diff adds to the files that keep accepts, and what it

@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// nestable names the ecosystems whose Setup finds a project in a subfolder.
-var nestable = []string{"go", "cargo", "python", "node"}
-
 // ForTests is Main, but prefers an ecosystem in whose language one of tests is
 // written, and that has a manifest at the top or else in a folder above that test.
 func ForTests(files, tests []string) *Ecosystem {
@@ -16,7 +13,7 @@ func ForTests(files, tests []string) *Ecosystem {
 		return e.language == nil || !slices.ContainsFunc(tests, e.language.source.MatchString)
 	})
 	below := where(func(e *Ecosystem) bool {
-		return slices.Contains(nestable, e.Name) && slices.ContainsFunc(tests, func(test string) bool { return len(e.above(files, test)) > 0 })
+		return e.language != nil && slices.ContainsFunc(tests, func(test string) bool { return len(e.above(files, test)) > 0 })
 	})
 	return first(slices.Concat(atTop, below, []*Ecosystem{Main(files)}))
 }
@@ -55,6 +52,9 @@ func (e *Ecosystem) projectOf(tree Tree, changed []string, pick func(dirs []stri
 	}
 	return path.Clean(found)
 }
+
+// outermost is the pick of a build whose modules have manifests too.
+func outermost(dirs []string) string { return dirs[len(dirs)-1] }
 
 // sub returns the files below dir, by their names from there.
 func (t Tree) sub(dir string) Tree {

@@ -23,9 +23,9 @@ func init() {
 		manifests: []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"},
 		Formats:   []testlog.Format{testlog.JUnit},
 		Command:   gradleCommand, Explicit: true, Setup: setUpGradle,
-		settings: append([]string{"gradlew", "gradlew.bat", "gradle/wrapper", "buildSrc", "build-logic"}, jvmSettings...),
+		settings: append([]string{"gradlew", "gradlew.bat", "**/gradle/wrapper", "buildSrc", "build-logic"}, jvmSettings...),
 		mixed:    isGradleFile, putBack: putBackGradle, strays: jvmStrays, output: gradle.Output,
-		tolerant: func(command string, _ *Project) bool { return strings.HasPrefix(command, gradleTests) },
+		tolerant: func(command string, _ *Project) bool { return strings.Contains(command, gradleTests) },
 	})
 }
 
@@ -70,6 +70,7 @@ type gradleSetup struct {
 	// rebuilds says that the starting state may need what the solved one does not.
 	rebuilds bool
 	wrappers string // the script that links them
+	enter    string // the script that goes to a build in a subfolder
 }
 
 func setUpGradle(_ context.Context, c Checkout) (*Setup, error) {
@@ -82,30 +83,42 @@ func setUpGradle(_ context.Context, c Checkout) (*Setup, error) {
 		return nil, err
 	}
 	solved, err := c.Solved()
-	if err != nil || !slices.Contains(Recognise(solved.Names), Named("gradle")) || !named && Main(solved.Names).Name != "gradle" {
+	if err != nil || !named && Main(solved.Names).Name != "gradle" {
 		return nil, err
 	}
-	s := &Setup{Command: gradleTests, Format: testlog.JUnit}
+	changes, _ := c.Reference() // which Solved has read
+	dir, enter := Named("gradle").projectOf(solved, changes.Paths(), outermost), ""
+	if dir != "." {
+		enter = "cd " + plain.ShellWord("./"+dir) + "\n"
+	}
+	start, solved := base.sub(dir), solved.sub(dir)
+	if !slices.Contains(Recognise(solved.Names), Named("gradle")) {
+		return nil, nil
+	}
+	isBuildFile := func(name string) bool {
+		inner, inside := strings.CutPrefix(name, dir+"/")
+		return (inside || dir == ".") && gradle.IsBuildFile(inner)
+	}
+	s := &Setup{Command: enter + gradleTests, Format: testlog.JUnit}
 	if c.Network && c.OwnImage { // it fetches for itself, by its image's settings
 		return s, nil
 	}
 
-	g := &gradleSetup{jvmSetup: jvmSetup{Checkout: c, program: "gradle", diagnose: gradle.Diagnose}, project: gradle.Read(solved.Names, solved.Read)}
+	g := &gradleSetup{jvmSetup: jvmSetup{Checkout: c, program: "gradle", diagnose: gradle.Diagnose}, project: gradle.Read(solved.Names, solved.Read), enter: enter}
 	if g.host, err = gradle.OpenHost(); err != nil {
 		return nil, err
 	}
-	changes, _ := c.Reference() // which Solved has read
 	g.Command, g.relay = cmp.Or(c.Command, s.Command), gradle.NewRelay(g.host)
-	g.usual = !c.OwnSetup && len(changes) > 0 && g.Command == gradleTests
-	g.rebuilds = !g.usual || slices.ContainsFunc(changes.Paths(), gradle.IsBuildFile)
-	g.wrappers = gradle.LinkWrappers(gradle.Read(nil, base.Read).Wrapper, g.project.Wrapper)
+	g.usual = !c.OwnSetup && len(changes) > 0 && g.Command == s.Command
+	g.rebuilds = !g.usual || slices.ContainsFunc(changes.Paths(), isBuildFile)
+	g.wrappers = gradle.LinkWrappers(gradle.Read(nil, start.Read).Wrapper, g.project.Wrapper)
 	s.Key = cache.Key(gradleVersion, g.wrappers, fmt.Sprint(g.project.Settings(g.source())))
 	s.Toolchain, s.Registry, s.Explain, s.Warm, s.Close = g.toolchain, gradle.Serve(g.relay), g.explain, g.settle, g.host.Close
 	s.Configure = g.settings
-	s.Layer = &Layer{Key: s.Key + buildKey(base, changes, gradle.IsBuildFile), Files: filediff.Set{}, Stock: g.stock, Private: !g.usual}
-	for _, name := range base.Names {
+	s.Layer = &Layer{Key: s.Key + buildKey(base, changes, isBuildFile), Files: filediff.Set{}, Stock: g.stock, Private: !g.usual}
+	for _, name := range start.Names {
 		if gradle.IsBuildFile(name) {
-			s.Layer.Files["start/"+name] = text(string(base.Read(name)))
+			s.Layer.Files["start/"+name] = text(string(start.Read(name)))
 		}
 	}
 	return s, nil
@@ -154,7 +167,7 @@ func (g *gradleSetup) stock(ctx context.Context, layer Shell, scratch Scratch) e
 	}
 	if g.rebuilds {
 		err := scratch(false, func(sh Shell) error {
-			if _, err := g.build(ctx, sh, "gradle --no-daemon --continue testClasses"); !errors.Is(err, maven.ErrUnresolvable) {
+			if _, err := g.build(ctx, sh, g.enter+"gradle --no-daemon --continue testClasses"); !errors.Is(err, maven.ErrUnresolvable) {
 				return err
 			}
 			return nil // to mend its scripts may be the task

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agenteval/agenteval/arena/internal/filediff"
@@ -74,9 +75,12 @@ func setUpMaven(ctx context.Context, c Checkout) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, ok := maven.Root(base.Names)
-	if !ok {
-		if dir, ok = maven.Root(changes.Paths()); !ok {
+	dir := Named("maven").projectOf(base, changes.Paths(), outermost)
+	if ok := slices.Contains(base.Names, path.Join(dir, "pom.xml")); !ok {
+		if dir, ok = maven.Root(base.Names); !ok {
+			dir, ok = maven.Root(changes.Paths())
+		}
+		if !ok {
 			return nil, nil
 		}
 	}

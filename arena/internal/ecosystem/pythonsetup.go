@@ -122,7 +122,7 @@ func pythonHome(tree Tree, dirs []string) string {
 			return dir
 		}
 	}
-	return dirs[len(dirs)-1]
+	return outermost(dirs)
 }
 
 // pythonWorkspace returns the folder whose uv.lock has home for a member, or else home.

@@ -83,8 +83,11 @@ func TestTestsChooseAmongEcosystems(t *testing.T) {
 	files := []string{"package.json", "requirements.txt"}
 	assert.Equal(t, ForTests(files, []string{"a.test.ts"}).Name, "node")
 	assert.Equal(t, ForTests(files, []string{"test_a.py"}).Name, "python")
-	files = []string{"package.json", "api/setup.py", "core/Cargo.toml", "tests/data/go.mod"}
-	for test, want := range map[string]string{"api/tests/test_a.py": "python", "core/src/a.rs": "cargo", "tests/data/a_test.go": "node"} {
+	files = []string{"package.json", "api/setup.py", "core/Cargo.toml", "tests/data/go.mod", "java/pom.xml", "app/build.gradle"}
+	for test, want := range map[string]string{
+		"api/tests/test_a.py": "python", "core/src/a.rs": "cargo", "tests/data/a_test.go": "node",
+		"java/src/test/java/ATest.java": "maven", "app/src/test/kotlin/ATest.kt": "gradle",
+	} {
 		assert.Check(t, cmp.Equal(ForTests(files, []string{test}).Name, want), test)
 	}
 }
@@ -116,6 +119,8 @@ func TestTheProjectIsFoundAboveItsTests(t *testing.T) {
 		{"node", "src/a.test.js", "\ncd ./. || exit\n(", map[string]string{"package.json": jest, "src/package.json": "{}"}},
 		{"node", "js/a/a.test.js", "cd ./js ||", map[string]string{"js/package.json": `{"workspaces": ["*"]}`, "js/a/package.json": jest}},
 		{"python", "libs/a/tests/test_a.py", "project=$PWD/libs/a ", map[string]string{"pyproject.toml": "", "libs/a/pyproject.toml": "", "libs/a/tests/requirements.txt": ""}},
+		{"gradle", "app/a/src/test/java/ATest.java", "cd ./app\n", map[string]string{"app/settings.gradle": "", "app/a/build.gradle": ""}},
+		{"maven", "java/a/src/test/java/ATest.java", "cd ./java\n", map[string]string{"docs/pom.xml": "<project/>", "java/pom.xml": "<project/>", "java/a/pom.xml": "<project/>"}},
 		{"cargo", "rs/a/src/lib.rs", "cd ./rs && ", map[string]string{"rs/Cargo.toml": "[workspace]", "rs/a/Cargo.toml": crate}},
 		{"cargo", "fuzz/src/lib.rs", "cd ./fuzz && ", map[string]string{"Cargo.toml": "[workspace]\nexclude = ['fuzz']", "fuzz/Cargo.toml": crate}},
 	} {
