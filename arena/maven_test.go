@@ -77,6 +77,14 @@ grep 'Tests run: 1, Failures: 0' /tmp/log`},
 	}
 }
 
+func TestMavenCodeThatNeedsANewerJDKThanItsPOMSays(t *testing.T) {
+	tk := headlineTask(t)
+	tk.Environment.Setup = nil
+	tk.Files["pom.xml"] = strings.ReplaceAll(tk.Files["pom.xml"], ">11<", ">17<")
+	tk.Files["words/src/main/java/demo/Last.java"] = `package demo; class Last { String last = java.util.List.of("a").getLast(); }`
+	playMoves(t, arena.Experiment{}, tk, oraclePasses)
+}
+
 // needing returns a task whose parent is in the repository at url.
 func needing(t *testing.T, id, url, version string) task.Task {
 	tk := headlineTask(t)

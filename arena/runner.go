@@ -51,6 +51,7 @@ type entry struct {
 type preparedTask struct {
 	mu      sync.Mutex
 	env     *grading.Env
+	ready   bool
 	invalid error
 }
 
@@ -195,22 +196,23 @@ func (r *runner) prepare(ctx context.Context, index int) (_ *grading.Env, err er
 	p := &r.tasks[index]
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.invalid != nil {
+	if p.ready || p.invalid != nil {
 		return p.env, p.invalid
 	}
-	if p.env == nil && !r.CheckOnly {
-		err = grading.Check(r.Tasks[index])
-	}
-	if p.env == nil && err == nil {
-		p.env, err = grading.Prepare(ctx, r.Tasks[index], cmp.Or(r.IDE, &fixtures.IDE{}).Image)
-		if err == nil && len(r.Services) > 0 {
-			p.env.Spec.Beside, p.env.Hash = r.Services, cache.Key(p.env.Hash, r.serviceKey())
+	t, base := r.Tasks[index], cmp.Or(r.IDE, &fixtures.IDE{}).Image
+	addServices := func(env *grading.Env) {
+		if len(r.Services) > 0 {
+			env.Spec.Beside, env.Hash = r.Services, cache.Key(env.Hash, r.serviceKey())
 		}
 	}
-	if err == nil && !r.CheckOnly {
-		err = p.env.Validate(ctx) // which runs the tests only until it has an answer
+	if r.CheckOnly {
+		if p.env, err = grading.Prepare(ctx, t, base); err == nil {
+			addServices(p.env)
+		}
+	} else if err = grading.Check(t); err == nil {
+		p.env, err = grading.PrepareValid(ctx, t, base, addServices)
 	}
-	if evalkit.OutcomeOf(err) == report.Invalid {
+	if p.ready = err == nil; evalkit.OutcomeOf(err) == report.Invalid {
 		p.invalid = err
 	}
 	return p.env, err

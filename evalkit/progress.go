@@ -5,10 +5,12 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/internal/plain"
 	"github.com/agenteval/agenteval/internal/redact"
 )
@@ -122,17 +124,24 @@ func (d *display) show(text string) {
 	}
 }
 
+const screenful = 30 // lines
+
 // conclude shows the summaries that go test has not, and what a live run would cost.
 func (d *display) conclude(suites []*execution) {
 	d.mu.Lock()
 	d.active = nil
 	d.mu.Unlock()
+	var summaries string
+	var reports []*report.Report
 	for _, e := range suites {
-		if e.shown.Load() || e.judged.Load() && len(e.report.Cases) == 0 {
-			continue
+		if !e.shown.Load() && (!e.judged.Load() || len(e.report.Cases) > 0) {
+			summaries, reports = summaries+e.summary(), append(reports, e.report)
 		}
-		d.show(e.summary())
 	}
+	if len(reports) > 1 && strings.Count(summaries, "\n") > screenful {
+		summaries = printable(report.Brief(reports)) // the run's page has the rest
+	}
+	d.show(summaries)
 	if price := estimate(); price != "" {
 		d.show("evalkit: " + printable(price) + "\n")
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -217,6 +218,18 @@ func TestValuesThatJSONCannotHold(t *testing.T) {
 	}
 	got := testenv.Child(t).Report(t, "s").Cases[0]
 	assert.DeepEqual(t, []json.RawMessage{got.Expected, got.Actual}, []json.RawMessage{[]byte(`"+Inf"`), []byte(`"NaN"`)})
+}
+
+func TestManySummariesAreCutToTheirVerdicts(t *testing.T) {
+	if testenv.InChild() {
+		for i := range 12 {
+			evalkit.Run(t, suite{ID: fmt.Sprint("s", i), Cases: named("a"), Subject: echo})
+		}
+		return
+	}
+	r := testenv.Child(t, "-test.v=false")
+	expect(t, r, 0, "s0: 1 of 1 passed\ns1: 1 of 1 passed\n", "s11: 1 of 1 passed\nthe whole run: ")
+	expect(t, testenv.Child(t), 0, "s11/report.html")
 }
 
 func TestSuitesShareARun(t *testing.T) {

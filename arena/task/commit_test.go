@@ -77,7 +77,9 @@ func TestIsTest(t *testing.T) {
 
 func TestUpkeepIsKnownByItsSubjectOrItsTests(t *testing.T) {
 	const fix = "diff --git a/a.py b/a.py\n@@ -1 +1 @@\n-a = 1\n+a = 2\n"
-	tests := func(line string) string { return "diff --git a/test_a.py b/test_a.py\n@@ -1 +1 @@\n-f(1,2)\n+" + line + "\n" }
+	tests := func(line string) string {
+		return "diff --git a/test_a.py b/test_a.py\n@@ -1 +1 @@\n-f(1,2)\n+" + line + "\n"
+	}
 	for subject, want := range map[string]bool{
 		"drop end of life python versions": true, "Drop support for Node 14": true, "Add type hints": true,
 		"Drop empty rows": false, "Remove node from its parent": false, "Add type aliases to the parser": false,

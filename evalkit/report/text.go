@@ -34,6 +34,32 @@ func (r *Report) WriteText(w io.Writer) error {
 	return err
 }
 
+// Brief is WriteText for several reports, with their verdicts and notices only.
+// A notice that all have stands once, at the end.
+func Brief(reports []*Report) string {
+	var b strings.Builder
+	count, shared := map[string]int{}, ""
+	for _, r := range reports {
+		for _, n := range r.notices() {
+			if count[n]++; count[n] == len(reports) {
+				shared += plain.Line(n) + "\n"
+			}
+		}
+	}
+	for _, r := range reports {
+		fmt.Fprintf(&b, "%s: %s\n", plain.Line(r.SuiteID), plain.Line(r.headline()))
+		for _, n := range r.notices() {
+			if count[n] < len(reports) {
+				fmt.Fprintf(&b, "  %s\n", plain.Line(n))
+			}
+		}
+		for _, f := range r.findings() {
+			fmt.Fprintf(&b, "  %s\n", plain.Line(f.title()))
+		}
+	}
+	return b.String() + shared
+}
+
 func (g grid) writeText(b *strings.Builder, indent string) {
 	w := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	for _, row := range g {

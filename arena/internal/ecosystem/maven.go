@@ -36,7 +36,9 @@ func init() {
 }
 
 var (
-	mavenInvoked   = regexp.MustCompile(`\bmvnw?\b`)
+	mavenInvoked = regexp.MustCompile(`\bmvnw?\b`)
+	// wrongJDK matches what code says on a JDK that its authors did not use.
+	wrongJDK       = regexp.MustCompile(`\.java:\[\d+,\d+\]|InaccessibleObjectException|IllegalAccessError|(?i:unsupported ?class ?(file major )?version)`)
 	mavenBuildFile = regexp.MustCompile(`(^|/)([^/]*pom[^/]*\.xml$|\.mvn/)`)
 )
 
@@ -107,6 +109,11 @@ func setUpMaven(ctx context.Context, c Checkout) (*Setup, error) {
 	start, _ := m.host.Read(ctx, dir, base.Read) // to mend its pom.xml may be the task
 	m.project = solved.With(start)
 	m.relay = m.host.Relay(m.project)
+	if !c.OwnImage {
+		jdks := m.host.Candidates(m.project.Java)
+		m.project.Java = jdks[c.Try]
+		s.Retry = func(why error) bool { return c.Try+1 < len(jdks) && wrongJDK.MatchString(why.Error()) }
+	}
 	launchers := maven.Launchers(start.Wrapper, solved.Wrapper)
 	s.Key = cache.Key(mavenVersion, fmt.Sprint(launchers), m.project.OfflineSettings())
 	s.Toolchain, s.Registry, s.Explain, s.Warm, s.Close = m.toolchain, m.relay, m.explain, m.settle, m.host.Close

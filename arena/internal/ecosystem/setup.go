@@ -25,6 +25,8 @@ type Checkout struct {
 	// OwnImage says that it names an image, OwnSetup that it has set-up commands,
 	// and Network that its trials are online.
 	OwnImage, OwnSetup, Network bool
+	// Try counts the toolchains that a Setup has had tried before, through Retry.
+	Try int
 	// Tree returns the files that it starts with. It may have to fetch the repository.
 	Tree func() (Tree, error)
 	// Grep is [Grep] for those files, and quicker than reading them. Its pattern must also suit egrep.
@@ -97,6 +99,9 @@ type Setup struct {
 	// in dir on this machine, which it may change. Warm runs after them.
 	Fetch func(ctx context.Context, sh Shell, dir string) error
 	Warm  func(ctx context.Context, sh Shell) error
+
+	// Retry reports whether a task that proved invalid for this reason may be valid with the next Try.
+	Retry func(why error) bool
 
 	Close func()
 }

@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
+	"time"
 
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/internal/filediff"
@@ -44,10 +46,25 @@ type Env struct {
 	// Hash covers all that a verdict depends on: task, hidden tests and image.
 	Hash string
 
+	try     int // which of its ecosystem's toolchains it has
+	retries []func(why error) bool
+
 	mu      sync.Mutex
 	ref     *reference // set once the task has proved valid
 	invalid error
 	failed  *record // the runs of a validation that did not hold
+}
+
+// announce names a step that has not ended within ten seconds, or at once with -v:
+// most tasks' steps are quick, and there are many tasks.
+func (e *Env) announce(step string) (ended func() bool) {
+	id := e.Task.ID
+	say := func() { evalkit.Progressf("%s task %s", step, id) }
+	if testing.Verbose() {
+		say()
+		return func() bool { return false }
+	}
+	return time.AfterFunc(10*time.Second, say).Stop
 }
 
 func invalid(format string, args ...any) error {

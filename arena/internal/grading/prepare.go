@@ -13,6 +13,7 @@ import (
 	"github.com/agenteval/agenteval/arena/internal/ecosystem"
 	"github.com/agenteval/agenteval/arena/task"
 	"github.com/agenteval/agenteval/evalkit"
+	"github.com/agenteval/agenteval/evalkit/report"
 	"github.com/agenteval/agenteval/fixtures"
 	"github.com/agenteval/agenteval/internal/cache"
 	"github.com/agenteval/agenteval/internal/gitx"
@@ -26,30 +27,62 @@ const setupTimeout = time.Hour
 // graded. It builds on base unless the task names an image of its own. The task
 // needs no tests until it is validated.
 func Prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error) {
-	if err := checkSource(t); err != nil {
-		return nil, invalid("task %s: %w", t.ID, err)
-	}
-	redact.Variables(t.Environment.Vars)
-	redact.Variables(t.Grader.Vars)
-	e, err := prepare(ctx, t, base)
-	if _, ok := errors.AsType[ecosystem.InvalidError](err); ok || errors.Is(err, gitx.ErrIncomplete) {
-		err = invalid("%w", err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("preparing task %s: %w", t.ID, err)
+	e := &Env{Task: t}
+	if err := e.prepare(ctx, base); err != nil {
+		return nil, err
 	}
 	return e, nil
 }
 
-func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error) {
+// PrepareValid is Prepare, amend and Validate. If the toolchain may be what makes the
+// task invalid, others are tried; if none does better, the first one's outcome stands.
+func PrepareValid(ctx context.Context, t task.Task, base fixtures.Image, amend func(*Env)) (first *Env, firstErr error) {
+	for try := 0; ; try++ {
+		e := &Env{Task: t, try: try}
+		err := e.prepare(ctx, base)
+		if err == nil {
+			amend(e)
+			err = e.Validate(ctx)
+		}
+		if evalkit.OutcomeOf(err) != report.Invalid {
+			return e, err
+		}
+		if try == 0 {
+			first, firstErr = e, err
+		}
+		if !slices.ContainsFunc(e.retries, func(retry func(error) bool) bool { return retry(err) }) {
+			return first, firstErr
+		}
+	}
+}
+
+func (e *Env) prepare(ctx context.Context, base fixtures.Image) error {
+	t := e.Task
+	if err := checkSource(t); err != nil {
+		return invalid("task %s: %w", t.ID, err)
+	}
+	redact.Variables(t.Environment.Vars)
+	redact.Variables(t.Grader.Vars)
+	err := e.makeImage(ctx, base)
+	if _, ok := errors.AsType[ecosystem.InvalidError](err); ok || errors.Is(err, gitx.ErrIncomplete) {
+		err = invalid("%w", err)
+	}
+	if err != nil {
+		return fmt.Errorf("preparing task %s: %w", t.ID, err)
+	}
+	return nil
+}
+
+func (e *Env) makeImage(ctx context.Context, base fixtures.Image) error {
+	t := e.Task
 	env := t.Environment
 	if env.Image != "" || env.Dockerfile != "" {
 		base = fixtures.Image{Name: env.Image, Dockerfile: env.Dockerfile, BuildTimeout: env.BuildTimeout}
 	}
-	e := &Env{Task: t, Spec: fixtures.Spec{
+	e.Spec = fixtures.Spec{
 		Image: base, Workdir: env.Workdir, Root: env.Root, Network: env.Network || t.Grader.Network, Services: rewarded(t),
 		Env: env.Vars, CPUs: env.CPUs, MemoryMB: env.MemoryMB,
-	}}
+	}
 	if !env.InImage && (base.Name != "" || base.Dockerfile != "") { // the image's own folder may not be empty
 		e.Spec.Workdir = cmp.Or(env.Workdir, "/workspace")
 	}
@@ -57,42 +90,42 @@ func prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 	commit := t.BaseCommit
 	if !env.InImage && t.Repo != "" {
 		if commit, err = gitx.Resolve(ctx, t.Repo, commit); err != nil && ctx.Err() == nil && gitx.IsLocal(t.Repo) {
-			return nil, invalid("%w", err)
+			return invalid("%w", err)
 		} else if err != nil { // perhaps the network
-			return nil, err
+			return err
 		}
 	}
 	c := e.checkout(ctx, commit)
 	setups, err := e.findSetups(ctx, c)
 	defer setups.close()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, s := range setups {
 		if err := e.equip(ctx, s, c); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for i := range setups {
 		if err := e.addLayer(ctx, setups[:i+1], commit); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	t = e.Task
 	if !env.InImage || commit != "" || len(env.Setup) > 0 || len(t.Files) > 0 {
 		if e.Spec.Image, err = e.startImage(ctx, setups, commit); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if e.ImageID, err = fixtures.ImageID(ctx, e.Spec.Image); err != nil {
-		return nil, err
+		return err
 	}
 	tests, testsErr := hashFolder(t.Grader.Tests)
 	solution, solutionErr := hashFolder(t.Solution)
 	// Where a task was loaded from has no bearing on a verdict.
 	t.Repo, t.BaseCommit, t.Source, t.Solution, t.Grader.Tests, t.Environment.Dockerfile = "", commit, "", "", "", ""
 	e.Hash = hashOf(recordVersion, e.ImageID, t, t.Grader.Parse != nil, tests, solution)
-	return e, errors.Join(testsErr, solutionErr)
+	return errors.Join(testsErr, solutionErr)
 }
 
 func (e *Env) startKey(setups setups, commit string) string {
@@ -105,7 +138,7 @@ func (e *Env) startImage(ctx context.Context, setups setups, commit string) (fix
 	spec := e.Spec
 	spec.Network = len(e.Task.Environment.Setup) > 0
 	return fixtures.Prepare(ctx, spec, e.startKey(setups, commit), func(ctx context.Context, sb *fixtures.Sandbox) error {
-		evalkit.Progressf("preparing task %s", e.Task.ID)
+		defer e.announce("preparing")()
 		sh := setupShell{e, sb, nil}
 		return setups.serve(ctx, sh, func() error { return fill(ctx, sh, setups, commit) })
 	})

@@ -44,7 +44,9 @@ func (e *Env) findSetups(ctx context.Context, c ecosystem.Checkout) (found setup
 		if g.Command = cmp.Or(g.Command, s.Command); declaredFormat(e.Task) == "" && g.Parse == nil {
 			g.Format = s.Format
 		}
-		found = append(found, s)
+		if found = append(found, s); s.Retry != nil {
+			e.retries = append(e.retries, s.Retry)
+		}
 	}
 	return found, nil
 }
@@ -68,7 +70,7 @@ func (all setups) key() (key string) {
 func (e *Env) checkout(ctx context.Context, commit string) ecosystem.Checkout {
 	t := e.Task
 	c := ecosystem.Checkout{
-		BuildSystem: t.BuildSystem, Command: t.Grader.Command, Format: declaredFormat(t),
+		BuildSystem: t.BuildSystem, Command: t.Grader.Command, Format: declaredFormat(t), Try: e.try,
 		OwnImage: e.Spec.Image != fixtures.Image{}, OwnSetup: len(t.Environment.Setup) > 0, Network: t.Environment.Network,
 		Tree: sync.OnceValues(func() (ecosystem.Tree, error) { return openTree(ctx, t, commit) }),
 	}
@@ -199,7 +201,7 @@ func (e *Env) addLayer(ctx context.Context, all setups, commit string) (err erro
 	spec := e.Spec
 	spec.Network = false
 	e.Spec.Image, err = fixtures.Prepare(ctx, spec, hashOf(key...), func(ctx context.Context, sb *fixtures.Sandbox) (err error) {
-		evalkit.Progressf("fetching the dependencies of task %s", t.ID)
+		defer e.announce("fetching the dependencies of")()
 		if err := write(ctx, sb, s.Layer.Files); err != nil {
 			return err
 		}

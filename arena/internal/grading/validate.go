@@ -93,7 +93,7 @@ func (e *Env) validate(ctx context.Context) (*reference, error) {
 		return nil, err
 	}
 	dir, err := cache.Dir(ctx, "validation", cache.Key(e.Hash, backend), func(tmp string) (err error) {
-		evalkit.Progressf("validating task %s", e.Task.ID)
+		defer e.announce("validating")()
 		if rec, err = e.record(ctx); err != nil {
 			return err
 		}

@@ -237,6 +237,23 @@ func forgeJDK(need Java) int {
 	return suited[len(suited)-1]
 }
 
+// Candidates returns need, and then its parts that are older and newer than the JDK
+// which it gives: a pom's language level does not say which library the code is written for.
+func (h *Host) Candidates(need Java) []Java {
+	usual := forgeJDK(need)
+	if jdk, err := h.JDK(need); err == nil {
+		usual = jdk.Major
+	}
+	all := []Java{need}
+	if older := (Java{Min: need.Min, Max: 11}); usual > 11 && need.Suits(11) && h.CanGet(older) {
+		all = append(all, older)
+	}
+	if newer := (Java{Min: 21, Max: need.Max}); usual < 21 && need.Suits(21) && h.CanGet(newer) {
+		all = append(all, newer)
+	}
+	return all
+}
+
 // CanGet reports whether GetJDK is likely to give a JDK in that range.
 func (h *Host) CanGet(need Java) bool {
 	_, err := h.JDK(need)
