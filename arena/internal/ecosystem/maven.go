@@ -38,7 +38,7 @@ func init() {
 var (
 	mavenInvoked = regexp.MustCompile(`\bmvnw?\b`)
 	// wrongJDK matches what code says on a JDK that its authors did not use.
-	wrongJDK       = regexp.MustCompile(`\.java:\[\d+,\d+\]|InaccessibleObjectException|IllegalAccessError|(?i:unsupported ?class ?(file major )?version)`)
+	wrongJDK       = regexp.MustCompile(`\.java:\[\d+,\d+\]|Compilation failure|InaccessibleObjectException|IllegalAccessError|(?i:unsupported ?class ?(file major )?version)`)
 	mavenBuildFile = regexp.MustCompile(`(^|/)([^/]*pom[^/]*\.xml$|\.mvn/)`)
 )
 
@@ -111,8 +111,7 @@ func setUpMaven(ctx context.Context, c Checkout) (*Setup, error) {
 	m.relay = m.host.Relay(m.project)
 	if !c.OwnImage {
 		jdks := m.host.Candidates(m.project.Java)
-		m.project.Java = jdks[c.Try]
-		s.Retry = func(why error) bool { return c.Try+1 < len(jdks) && wrongJDK.MatchString(why.Error()) }
+		m.project.Java, s.Toolchains, s.Unsuited = jdks[c.Try], len(jdks), wrongJDK
 	}
 	launchers := maven.Launchers(start.Wrapper, solved.Wrapper)
 	s.Key = cache.Key(mavenVersion, fmt.Sprint(launchers), m.project.OfflineSettings())

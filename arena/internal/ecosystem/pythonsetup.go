@@ -76,7 +76,7 @@ func setUpPython(_ context.Context, c Checkout) (*Setup, error) {
 	relay, indexes := registry.PyPI()
 	lines := func(list []string) filediff.File { return text(strings.Join(list, "\n")) }
 	s := &Setup{
-		Format: testlog.Pytest, Key: "python-3" + root, Registry: relay, Close: relay.Client.Close,
+		Format: testlog.Pytest, Key: "python-4" + root, Registry: relay, Close: relay.Client.Close,
 		Toolchain: func(_ context.Context, native bool) (Toolchain, error) {
 			return pythonToolchain(p.python, string(solved.sub(root).Read(".python-version"))+" "+string(solved.Read(".python-version")), native)
 		},
@@ -172,7 +172,7 @@ for name, target in points["console_scripts"].items():
 // and generated files. Many an application cannot be installed, and is tested in place.
 func installItself(p pythonProject, base Tree) string {
 	script := pipStart
-	if base.has("src/**/*.py") && !base.has("src/__init__.py") {
+	if !base.has("src/__init__.py") { // also with no such folder, since a fix may move the code there
 		script += `site=$(python3 -m site --user-site) && mkdir -p "$site" && echo "$PWD/src" >"$site/checkout.pth"` + "\n"
 	}
 	for _, dir := range p.packages {

@@ -130,6 +130,13 @@ func TestTheProjectIsFoundAboveItsTests(t *testing.T) {
 	assert.Equal(t, commandFor(t, "python", inPackage, map[string]string{"a/test_a.py": "x"}), "")
 }
 
+func TestPythonCodeMayMoveToSrc(t *testing.T) {
+	for file, want := range map[string]bool{"a/__init__.py": true, "src/a/__init__.py": true, "src/__init__.py": false} {
+		script := installItself(pythonProject{}, treeOf(map[string]string{file: ""}))
+		assert.Check(t, cmp.Equal(strings.Contains(script, `"$PWD/src"`), want), file)
+	}
+}
+
 func TestNodeBuildsOnlyWhatItsTestsUse(t *testing.T) {
 	files := map[string]string{"package.json": `{"name": "a", "main": "dist/a.js", "scripts": {"build": "tsup", "test": "mocha"}}`}
 	for source, want := range map[string]bool{`require("..")`: true, `import a from "a/b"`: true, `spawn("dist/a.js")`: true, `require("../src/a")`: false} {

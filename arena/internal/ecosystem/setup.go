@@ -25,7 +25,7 @@ type Checkout struct {
 	// OwnImage says that it names an image, OwnSetup that it has set-up commands,
 	// and Network that its trials are online.
 	OwnImage, OwnSetup, Network bool
-	// Try counts the toolchains that a Setup has had tried before, through Retry.
+	// Try says which of a Setup's Toolchains to take, from zero.
 	Try int
 	// Tree returns the files that it starts with. It may have to fetch the repository.
 	Tree func() (Tree, error)
@@ -100,8 +100,10 @@ type Setup struct {
 	Fetch func(ctx context.Context, sh Shell, dir string) error
 	Warm  func(ctx context.Context, sh Shell) error
 
-	// Retry reports whether a task that proved invalid for this reason may be valid with the next Try.
-	Retry func(why error) bool
+	// Toolchains is how many it has to try, if more than one. Unsuited matches the
+	// reasons for which a task is invalid that may go away with another.
+	Toolchains int
+	Unsuited   *regexp.Regexp
 
 	Close func()
 }

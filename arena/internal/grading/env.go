@@ -46,8 +46,8 @@ type Env struct {
 	// Hash covers all that a verdict depends on: task, hidden tests and image.
 	Hash string
 
-	try     int // which of its ecosystem's toolchains it has
-	retries []func(why error) bool
+	try    int              // which of its ecosystem's toolchains it has
+	choice *ecosystem.Setup // the one that has several, if any
 
 	mu      sync.Mutex
 	ref     *reference // set once the task has proved valid

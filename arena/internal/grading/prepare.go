@@ -35,7 +35,7 @@ func Prepare(ctx context.Context, t task.Task, base fixtures.Image) (*Env, error
 }
 
 // PrepareValid is Prepare, amend and Validate. If the toolchain may be what makes the
-// task invalid, others are tried; if none does better, the first one's outcome stands.
+// task invalid, others are tried; if none suits, the first one's outcome stands.
 func PrepareValid(ctx context.Context, t task.Task, base fixtures.Image, amend func(*Env)) (first *Env, firstErr error) {
 	for try := 0; ; try++ {
 		e := &Env{Task: t, try: try}
@@ -44,13 +44,13 @@ func PrepareValid(ctx context.Context, t task.Task, base fixtures.Image, amend f
 			amend(e)
 			err = e.Validate(ctx)
 		}
-		if evalkit.OutcomeOf(err) != report.Invalid {
+		if evalkit.OutcomeOf(err) != report.Invalid || e.choice == nil || !e.choice.Unsuited.MatchString(err.Error()) {
 			return e, err
 		}
 		if try == 0 {
 			first, firstErr = e, err
 		}
-		if !slices.ContainsFunc(e.retries, func(retry func(error) bool) bool { return retry(err) }) {
+		if try+1 == e.choice.Toolchains {
 			return first, firstErr
 		}
 	}

@@ -44,8 +44,8 @@ func (e *Env) findSetups(ctx context.Context, c ecosystem.Checkout) (found setup
 		if g.Command = cmp.Or(g.Command, s.Command); declaredFormat(e.Task) == "" && g.Parse == nil {
 			g.Format = s.Format
 		}
-		if found = append(found, s); s.Retry != nil {
-			e.retries = append(e.retries, s.Retry)
+		if found = append(found, s); s.Toolchains > 1 {
+			e.choice = s
 		}
 	}
 	return found, nil

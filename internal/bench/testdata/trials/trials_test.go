@@ -43,3 +43,12 @@ func TestWarm(t *testing.T) { run(t, arena.Oracle, task.Grader{}) }
 func TestCold(t *testing.T) {
 	run(t, arena.Oracle, task.Grader{Vars: map[string]string{"GOCACHE": "/tmp/empty"}})
 }
+
+// TestHarborTask is the work that Harbor itself is timed on.
+func TestHarborTask(t *testing.T) {
+	tasks, err := task.Load("trivial")
+	if err != nil {
+		t.Fatal(err)
+	}
+	arena.Run(t, arena.Experiment{ID: "trials", Tasks: tasks, Agents: []agent.Agent{arena.Noop}})
+}
