@@ -81,7 +81,7 @@ func TestUpkeepIsKnownByItsSubjectOrItsTests(t *testing.T) {
 		return "diff --git a/test_a.py b/test_a.py\n@@ -1 +1 @@\n-f(1,2)\n+" + line + "\n"
 	}
 	for subject, want := range map[string]bool{
-		"drop end of life python versions": true, "Drop support for Node 14": true, "Add type hints": true,
+		"drop end of life python versions": true, "Drop support for Node 14": true, "Add type hints": true, "fixes #2 - reformatted the code": true,
 		"Drop empty rows": false, "Remove node from its parent": false, "Add type aliases to the parser": false,
 	} {
 		assert.Check(t, isUpkeep(Task{Problem: subject, Patch: fix, TestPatch: tests("f(1,3)")}) == want, subject)

@@ -12,7 +12,7 @@ var (
 	// upkeepSubject matches a subject by which a commit says that behaviour stays as it is.
 	upkeepSubject = regexp.MustCompile(`(?i)^((chore|style|refactor|perf|docs?|tests?|ci|build)(\(.*\))?:|\[pre-commit\.ci\]|` +
 		`(refactor|reformat|clean ?up|tidy|bump)\b|(update|upgrade) (\w+ )?(deps|dependencies)\b|` +
-		`(drop|remove) (support for |end.of.life |eol )*(python|node|node\.js|go|java|jdk) (versions?|[<\d])|add (static )?(typing|type (hints|annotations))\b|` +
+		`.*\breformatted\b|(drop|remove) (support for |end.of.life |eol )*(python|node|node\.js|go|java|jdk) (versions?|[<\d])|add (static )?(typing|type (hints|annotations))\b|` +
 		`(fix|apply|run|use|address|resolve|ignore|appease)( [\w-]+){0,4} (lints?|typos?|clippy|gofmt|gofumpt|rustfmt|prettier|black|ruff|golangci-lint)( (errors|warnings|issues))?( \(#\d+\))?$)`)
 	commentLine = regexp.MustCompile(`^(//|/\*|\*( |/|$)|#( |$))`)
 )

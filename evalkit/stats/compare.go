@@ -17,8 +17,7 @@ const (
 	Inconclusive = "inconclusive"
 )
 
-// ErrNoCases means that there is nothing to compare.
-var ErrNoCases = errors.New("stats: no case has a value in both arms")
+var errNoCases = errors.New("stats: no case has a value in both arms")
 
 // A Comparison is what a paired test found. Higher values are better.
 type Comparison struct {
@@ -95,7 +94,7 @@ func pair(baseline, treatment [][]float64) (s sample, err error) {
 		s.diffs = append(s.diffs, snap(mt-mb, rounding*max(math.Abs(mb), math.Abs(mt))))
 	}
 	if len(s.diffs) == 0 {
-		return s, ErrNoCases
+		return s, errNoCases
 	}
 	s.baseline /= float64(len(s.diffs))
 	s.treatment /= float64(len(s.diffs))

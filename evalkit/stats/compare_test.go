@@ -81,8 +81,8 @@ func TestEmptyCasesAreLeftOut(t *testing.T) {
 	if c.Cases != 1 || c.LeftOut != 3 || c.Delta != 0.5 || c.Baseline != 0 || c.Treatment != 0.5 {
 		t.Errorf("got %+v", c)
 	}
-	if _, err := Compare([][]float64{{1}}, [][]float64{nil}); !errors.Is(err, ErrNoCases) {
-		t.Errorf("got %v, want ErrNoCases", err)
+	if _, err := Compare([][]float64{{1}}, [][]float64{nil}); !errors.Is(err, errNoCases) {
+		t.Errorf("got %v, want errNoCases", err)
 	}
 }
 
