@@ -24,6 +24,7 @@ import (
 // TestCommandLine asserts that agents find their way around the gopls command
 // line from its help alone, with no MCP server: four routes for each of two agents.
 func TestCommandLine(t *testing.T) {
+	withIDE.enter(t)
 	e := commandLineExperiment(t, slices.Sorted(maps.Keys(routes))...)
 	e.Script = func(s arena.Setting) gateway.Script { return routes[s.Task.ID].script }
 	e.Check = func(_ context.Context, a arena.Attempt) error { return routes[a.Task.ID].judge(a) }
@@ -31,6 +32,7 @@ func TestCommandLine(t *testing.T) {
 }
 
 func TestTwinOfCommandLine(t *testing.T) {
+	withIDE.enter(t)
 	help, answer := gateway.Shell("gopls help"), gateway.Answer("DECLARED_AT: cart/cart.go:13\nPLACES: 3")
 	lookUp := gateway.Shell("gopls workspace_symbol TotalCents")
 	twins := map[string]struct {

@@ -24,6 +24,7 @@ import (
 // TestDebugger asserts that agents find a planted bug with Delve: the stop and
 // the value must be in what the debugger printed.
 func TestDebugger(t *testing.T) {
+	withoutIDE.enter(t)
 	e := debuggerExperiment(t)
 	e.Script = func(arena.Setting) gateway.Script {
 		return gateway.Script{
@@ -44,6 +45,7 @@ func TestDebugger(t *testing.T) {
 }
 
 func TestTwinOfDebugger(t *testing.T) {
+	withoutIDE.enter(t)
 	const stop = "> [Breakpoint 1] example.com/shop/cart.rebate() ./cart/rebate.go:5 (hits goroutine(1):1 total:1) (PC: 0x47a884)"
 	answer := gateway.Answer("BUG_LINE: sum -= rebate(coupon, sum)\nROOT_CAUSE: the arguments are swapped\nSUM: " + orderSum)
 	runFakes(t, debuggerExperiment(t), map[string]fake{

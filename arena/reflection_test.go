@@ -29,6 +29,7 @@ import (
 // TestReflection has three agents use one IDE in turn, and collects what each
 // would change in the prompt and in the tools' descriptions.
 func TestReflection(t *testing.T) {
+	withIDE.enter(t)
 	e := reflectionExperiment(t)
 	e.Script = func(arena.Setting) gateway.Script {
 		return gateway.Script{askWorkspace, searchTotal, askReferences(foundFile), countReferences(suggestion)}
@@ -51,6 +52,7 @@ func TestReflection(t *testing.T) {
 }
 
 func TestTwinOfReflection(t *testing.T) {
+	withIDE.enter(t)
 	oldFile := func(turn gateway.Turn) string { return seen(turn, "The `(.+)` directory") + "/old/main.go" }
 	echo := func(gateway.Turn) string {
 		return "Suggest changes to that wording only: no new tools, options or APIs."

@@ -31,6 +31,7 @@ import (
 // TestTaskOnly asserts that an agent on a clean machine, told only the outcome,
 // finds the IDE and has it list every implementation of go/ast's Node.
 func TestTaskOnly(t *testing.T) {
+	withIDE.enter(t)
 	e := taskOnlyExperiment(t)
 	e.Script = func(arena.Setting) gateway.Script {
 		return gateway.Script{askWorkspace, findNode, gateway.Shell("gopls help"), queryNode, readDeclarations, listTypes}
@@ -39,6 +40,7 @@ func TestTaskOnly(t *testing.T) {
 }
 
 func TestTwinOfTaskOnly(t *testing.T) {
+	withIDE.enter(t)
 	e := taskOnlyExperiment(t)
 	e.FreshIDE = false // what is caught does not depend on it
 	const elsewhere = `cd "$(mktemp -d)" && echo 'module other' >go.mod &&

@@ -26,6 +26,7 @@ import (
 // TestTasks asks whether gopls's MCP server helps. With a live model it
 // measures. Scripted, it asserts that each script gets the verdict it deserves.
 func TestTasks(t *testing.T) {
+	withoutIDE.enter(t)
 	suite := evalkit.Env().Suite
 	e := tasksExperiment(t, "tasks", cmp.Or(suite, bundledTasks))
 	if suite == "" {
@@ -45,6 +46,7 @@ func TestTasks(t *testing.T) {
 // TestTwinOfTasks shows that an agent that only talks about the tool is graded,
 // and does not count as having used it.
 func TestTwinOfTasks(t *testing.T) {
+	withoutIDE.enter(t)
 	e := tasksExperiment(t, "tasks-twin", bundledTasks+"/page-boundary.txtar")
 	e.Agents, e.Arms = e.Agents[:1], e.Arms[1:]
 	e.Check = func(ctx context.Context, a arena.Attempt) error {
