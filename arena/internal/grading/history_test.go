@@ -33,9 +33,9 @@ func BenchmarkTenTasks(b *testing.B) {
 		"history/pip-pytest":    {"requirements.txt": ""},
 		"history/setup-py":      {"requirements.txt": ""},
 		"history/cargo":         {"Cargo.toml": "[package]\nname = 'a'\nversion = '0.1.0'\n", "src/lib.rs": ""},
-		"history/gradle-groovy": {"settings.gradle": "", "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=file:/nowhere/gradle-8.11.1-bin.zip"},
+		"history/gradle-groovy": {"build.gradle": "plugins { id 'java' }", "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=file:/nowhere/gradle-8.11.1-bin.zip"},
 		"maven/headline":        {"pom.xml": pom},
-		"history/go":            {"go.mod": "module a\n", "a.go": "package a\n\nimport \"C\"\n"},
+		"tasks/order-ids":       {"go.mod": "module a\n"},
 	} {
 		b.Run(path.Base(name), func(b *testing.B) {
 			root := b.TempDir()
