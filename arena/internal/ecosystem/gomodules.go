@@ -88,6 +88,11 @@ func (g goModules) workspaceAbove(name string) (dir string, members []string) {
 	return "", nil
 }
 
+// hold reports whether a file is in one of the modules.
+func (g goModules) hold(name string) bool {
+	return slices.ContainsFunc(g.list, func(m goModule) bool { return m.dir == "." || strings.HasPrefix(name, m.dir+"/") })
+}
+
 // affected returns the modules whose tests are run: the one at the top, those
 // that hold a changed file or that command names, and those that are built with one.
 func (g goModules) affected(changed []string, command string) []goModule {

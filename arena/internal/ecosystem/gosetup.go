@@ -56,6 +56,10 @@ func setUpGo(_ context.Context, c Checkout) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
+	tests := slices.DeleteFunc(changes.Paths(), func(name string) bool { return !strings.HasSuffix(name, "_test.go") })
+	if own && c.Command == "" && len(tests) > 0 && !slices.ContainsFunc(tests, g.solved.hold) {
+		return nil, InvalidError{fmt.Errorf("its tests cannot run, since no go.mod is above %s", tests[0])}
+	}
 	g.tested, g.added = g.solved.affected(changes.Paths(), c.Command), Grep(changes, goImport, ".go")
 	if g.imports, err = c.Grep(goImport, ".go"); err != nil {
 		return nil, err

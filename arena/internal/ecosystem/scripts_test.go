@@ -130,6 +130,14 @@ func TestTheProjectIsFoundAboveItsTests(t *testing.T) {
 	assert.Equal(t, commandFor(t, "python", inPackage, map[string]string{"a/test_a.py": "x"}), "")
 }
 
+func TestGoTestsOutsideEveryModuleAreNamed(t *testing.T) {
+	_, err := Named("go").Setup(t.Context(), Checkout{
+		Open: true, Tree: func() (Tree, error) { return treeOf(map[string]string{"a/go.mod": "module a\n"}), nil },
+		Reference: func() (filediff.Set, error) { return filediff.Set{"ab/b_test.go": text("package b\n")}, nil },
+	})
+	assert.ErrorContains(t, err, "no go.mod is above ab/b_test.go")
+}
+
 func TestPythonCodeMayMoveToSrc(t *testing.T) {
 	for file, want := range map[string]bool{"a/__init__.py": true, "src/a/__init__.py": true, "src/__init__.py": false} {
 		script := installItself(pythonProject{}, treeOf(map[string]string{file: ""}))

@@ -93,3 +93,9 @@ func TestChangesAreReadAsTheyWereSaved(t *testing.T) {
 	assert.NilError(t, c.eachBulk(func(files filediff.Set) error { parts = append(parts, files); return nil }))
 	assert.DeepEqual(t, parts, bulk)
 }
+
+func TestAStackTraceDoesNotHideItsCause(t *testing.T) {
+	log := "JUnitException: unaligned versions\n" + strings.Repeat("\tat org.junit.Launcher.run(Launcher.java:1)\n", 100)
+	got := (&plan{Format: task.JUnit}).firstError(&run{Output: output{Log: []byte(log)}})
+	assert.Equal(t, got, "JUnitException: unaligned versions\n\tat org.junit.Launcher.run(Launcher.java:1)")
+}

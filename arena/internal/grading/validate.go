@@ -368,9 +368,12 @@ func (p *plan) nothingTurns(r *run, after reading) error {
 // buildError matches a line in which a compiler, or an import, complains.
 var buildError = regexp.MustCompile(`(?m)^(\S+\.\w+:\d+:(\d+:| error:) |\[ERROR\] \S+:\[\d|error(\[\w+\])?: |e: file:|E +\w*(Import|Syntax|ModuleNotFound|Indentation)Error)`)
 
+// javaFrames matches a stack trace, which would crowd out what it is the trace of, and its first line.
+var javaFrames = regexp.MustCompile(`(?m)^(\tat .*\n)(?:\tat .*\n)+`)
+
 // firstError returns the part of a log that is likeliest to say what went wrong.
 func (p *plan) firstError(r *run) string {
-	log := p.runner().Readable(r.Output.Log)
+	log := javaFrames.ReplaceAll(p.runner().Readable(r.Output.Log), []byte("$1"))
 	if at := buildError.FindIndex(log); at != nil && len(log)-at[0] > 1000 {
 		return plain.Cut(string(redact.Bytes(log[at[0]:])), 800, 700)
 	}
