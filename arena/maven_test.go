@@ -79,7 +79,7 @@ grep 'Tests run: 1, Failures: 0' /tmp/log`},
 
 func TestMavenCodeThatNeedsANewerJDKThanItsPOMSays(t *testing.T) {
 	tk := headlineTask(t)
-	tk.Environment.Setup = nil
+	tk.ID, tk.Environment.Setup = "newer-jdk", nil
 	tk.Files["pom.xml"] = strings.ReplaceAll(tk.Files["pom.xml"], ">11<", ">17<")
 	tk.Files["words/src/main/java/demo/Last.java"] = `package demo; class Last { String last = java.util.List.of("a").getLast(); }`
 	playMoves(t, arena.Experiment{}, tk, oraclePasses)
