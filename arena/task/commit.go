@@ -38,8 +38,8 @@ func FromCommit(ctx context.Context, repo, ref string) (Task, error) {
 // history of repo's HEAD that change both code and tests, newest first. Merges
 // are passed over. So is upkeep, unless there are too few others: a commit whose
 // subject says "chore:", "refactor" or the like, whose tests gain nothing, or whose
-// code changes only in comments and spacing. If there are fewer than n, it returns
-// them with an error.
+// tests or code change only in comments and spacing. If there are fewer than n, it
+// returns them with an error.
 func FromHistory(ctx context.Context, repo string, n int) ([]Task, error) {
 	if n < 1 {
 		return nil, fmt.Errorf("cannot make %d tasks", n)
